@@ -1,0 +1,172 @@
+"""What every block needs: PDUs in and out, bad messages, back-pressure, and finishing.
+
+GNU Radio's message queues have no bound, and a block ends when the first of its neighbours does,
+whatever it still holds. So blocks here know of each other: a sender waits while its subscriber
+is behind, and a block ends only when all that feed it have, and its queues are empty.
+"""
+
+import functools
+import logging
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pmt
+
+from gnuradio import gr
+from gnuradio.vitmimo.pdu import from_pdu, to_pdu
+from vitmimo.errors import InputError
+from vitmimo.link.messages import Lost
+
+LOG = logging.getLogger("vitmimo")
+MAX_BACKLOG = 2
+POLL_SECONDS = 0.001
+SYSTEM = pmt.intern("system")
+DONE = pmt.cons(pmt.intern("done"), pmt.from_long(1))
+FEEDBACK_PORTS = ("report",)
+"""Ports of the CSI loop. They make a cycle, so they neither hold a sender back nor end a block."""
+
+_blocks: "weakref.WeakValueDictionary[int, Block]" = weakref.WeakValueDictionary()
+
+
+def running_blocks() -> list["Block"]:
+    """This module's blocks in this process that have not ended."""
+    return [block for ref in _blocks.valuerefs() if (block := ref()) and not block.ended]
+
+
+class Block(gr.basic_block):
+    """`errors` counts the messages that the block refused. Each is logged with its cause."""
+
+    def __init__(
+        self,
+        title: str,
+        outputs: Sequence[str] = ("out",),
+        streams_in: int = 0,
+        streams_out: int = 0,
+    ) -> None:
+        signatures = ([np.complex64] * count for count in (streams_in, streams_out))
+        gr.basic_block.__init__(self, title, *signatures)
+        self.title, self.errors = title, 0
+        self.ended = self.handling = self._finishing = False
+        self._outputs = outputs
+        self._inputs: dict[str, Callable[[Any], None]] = {}
+        for port in outputs:
+            self.message_port_register_out(pmt.intern(port))
+        self.set_msg_handler(SYSTEM, self._on_system)
+        _blocks[id(self)] = self
+
+    def accept(self, port: str, handler: Callable[[Any], None], *kinds: type) -> None:
+        """Add an input port. A `Lost` that is not among the kinds is passed on to `out`."""
+
+        def on_pdu(pdu: Any) -> None:
+            message = from_pdu(pdu, *kinds, Lost)
+            if isinstance(message, kinds):
+                handler(message)
+            elif "out" in self._outputs:
+                self.publish(message)
+
+        self.accept_raw(port, on_pdu)
+
+    def accept_raw(self, port: str, handler: Callable[[Any], None]) -> None:
+        """Add an input port whose handler takes the PMT itself."""
+        guarded = functools.partial(self.guard, handler)
+        # GNU Radio finds a handler by its name, as an attribute of the block.
+        guarded.__name__ = f"_on_port_{port}"  # type: ignore[attr-defined]
+        setattr(self, f"_on_port_{port}", guarded)
+        self._inputs[port] = guarded
+        self.message_port_register_in(pmt.intern(port))
+        self.set_msg_handler(pmt.intern(port), guarded)
+
+    def guard(self, action: Callable[..., None], *arguments: Any) -> None:
+        """Run the action and log what it raises: a thread that died would hang the flowgraph."""
+        was_handling, self.handling = self.handling, True
+        try:
+            action(*arguments)
+        except (InputError, OSError, MemoryError) as error:
+            self.fail(str(error) or "out of memory")
+        except Exception:
+            self.errors += 1
+            LOG.exception("%s could not handle a message", self.title)
+        finally:
+            self.handling = was_handling
+
+    def fail(self, cause: str) -> None:
+        """Log an error and count it."""
+        self.errors += 1
+        LOG.error("%s: %s", self.title, cause)
+
+    def publish(self, message: Any, port: str = "out") -> None:
+        """Send a message, once every subscriber from this module has room for it."""
+        self.wait_for_room(port)
+        self.message_port_pub(pmt.intern(port), to_pdu(message))
+
+    def wait_for_room(self, port: str = "out", backlog: int = MAX_BACKLOG) -> None:
+        for block, its_port in self.subscribers(port):
+            while not (self.ended or block.ended) and block.backlog(its_port) >= backlog:
+                time.sleep(POLL_SECONDS)
+
+    def subscribers(self, port: str) -> Iterator[tuple["Block", str]]:
+        """The running blocks of this module that the port feeds, each with its input port."""
+        links = self.message_subscribers(pmt.intern(port))
+        by_alias = {block.alias(): block for block in running_blocks()}
+        while pmt.is_pair(links) and port not in FEEDBACK_PORTS:
+            link, links = pmt.car(links), pmt.cdr(links)
+            if block := by_alias.get(pmt.symbol_to_string(pmt.car(link))):
+                yield block, pmt.symbol_to_string(pmt.cdr(link))
+
+    def backlog(self, port: str) -> int:
+        """Messages that wait at an input port."""
+        return self.nmsgs(pmt.intern(port))
+
+    def is_busy(self) -> bool:
+        return self.handling or any(map(self.backlog, self._inputs))
+
+    def drain(self, port: str) -> None:
+        """Handle now whatever waits at an input port."""
+        while (message := self.delete_head_nowait(pmt.intern(port))) is not None:
+            self._inputs[port](message)
+
+    def finish(self) -> None:
+        """Called once when the input has ended, while the subscribers still run."""
+
+    def end(self) -> None:
+        """Leave the flowgraph."""
+        self.system_handler(DONE)
+
+    def _on_system(self, message: Any) -> None:
+        feeders = (
+            block
+            for block in running_blocks()
+            for port in block._outputs
+            if any(fed is self for fed, _ in block.subscribers(port))
+        )
+        if pmt.equal(message, DONE) and not self._finishing and next(feeders, None) is None:
+            self._finishing = True
+            for port in self._inputs:
+                self.drain(port)
+            self.guard(self.finish)
+            self.end()
+
+    def start(self) -> bool:
+        self.ended = self._finishing = False
+        # A flowgraph that is locked or restarted must not hear of its own last stop.
+        while self.delete_head_nowait(SYSTEM) is not None:
+            pass
+        return True
+
+    def stop(self) -> bool:
+        self.ended = True
+        # GNU Radio told the subscribers just before this, when the block still counted as running.
+        for port in self._outputs:
+            for block, _ in self.subscribers(port):
+                block._post(SYSTEM, DONE)
+        return True
+
+
+def exit_status(flowgraph: gr.top_block) -> int:
+    """1 if a block of this module refused or lost anything, or a PSNR was missed; else 0."""
+    parts = vars(flowgraph).values()
+    nested = (exit_status(part) for part in parts if isinstance(part, gr.hier_block2))
+    return int(any(isinstance(part, Block) and part.errors for part in parts) or any(nested))

@@ -1,0 +1,1 @@
+"""The flowgraphs that the commands run."""

@@ -1,0 +1,90 @@
+"""Link Monitor block."""
+
+import numpy as np
+from PyQt5 import QtCore, QtWidgets
+
+# pyqtgraph takes whichever Qt is loaded already, and GNU Radio's is PyQt5.
+import pyqtgraph  # isort: skip
+
+from gnuradio.vitmimo.base import Block
+from vitmimo.lines import describe
+from vitmimo.link.messages import Lost, Picture
+from vitmimo.link.scoring import record
+from vitmimo.mimo.plan import Report
+
+COLOURS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f")
+FIELDS = ("Received", "Lost", "PSNR", "SNR", "Carrier offset", "Level", "Loop", "Last failure")
+
+
+class _Panel(QtWidgets.QWidget):
+    """Blocks run on their own threads, so messages reach Qt's through a signal."""
+
+    arrived = QtCore.pyqtSignal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plot = pyqtgraph.PlotWidget(background="w", labels={"left": "Eigenmode gain (dB)"})
+        self.plot.setMinimumHeight(170)
+        self.plot.showGrid(y=True)
+        self.plot.addLegend(colCount=4, offset=(-5, -5), labelTextColor="k")
+        self.values = {name: QtWidgets.QLabel("-") for name in FIELDS}
+        form = QtWidgets.QFormLayout()
+        for name, value in self.values.items():
+            value.setTextFormat(QtCore.Qt.PlainText)
+            value.setWordWrap(True)
+            form.addRow(name, value)
+        layout = QtWidgets.QHBoxLayout(self)
+        layout.addWidget(self.plot, 2)
+        layout.addLayout(form, 1)
+        self._counts = {"Received": 0, "Lost": 0}
+        self._history: list[np.ndarray] = []
+        self.arrived.connect(self._show)
+
+    def _show(self, message: Report | Picture | Lost) -> None:
+        if isinstance(message, Report):
+            self._draw(10 * np.log10(message.eigenmode_gains() + 1e-12))
+            return
+        line = record(message)
+        self._counts["Lost" if isinstance(message, Lost) else "Received"] += 1
+        forms = {
+            "PSNR": ("psnr_db", "{:.2f} dB"),
+            "SNR": ("measured_snr_db", "{:.1f} dB"),
+            "Carrier offset": ("cfo_hz", "{:.0f} Hz"),
+            "Level": ("level_db", "{:.1f} dBFS"),
+            "Loop": ("loop", "{}"),
+        }
+        texts = {name: str(count) for name, count in self._counts.items()}
+        texts |= {
+            n: form.format(line[key])
+            for n, (key, form) in forms.items()
+            if line.get(key) is not None
+        }
+        if isinstance(message, Lost):
+            texts["Last failure"] = describe(line)
+        for name, text in texts.items():
+            self.values[name].setText(text)
+
+    def _draw(self, gains_db: np.ndarray) -> None:
+        """Across the subcarriers; on the flat channel, across the last 30 pictures."""
+        flat = len(gains_db) == 1
+        if flat:
+            same = [past for past in self._history[-29:] if past.shape == gains_db.shape]
+            self._history = [*same, gains_db]
+            gains_db = np.concatenate(self._history)
+        self.plot.clear()
+        self.plot.setLabel("bottom", "Recent pictures" if flat else "Subcarrier")
+        for mode, (curve, colour) in enumerate(zip(gains_db.T, COLOURS, strict=False), 1):
+            marks = {"symbol": "o", "symbolSize": 5, "symbolBrush": colour, "symbolPen": None}
+            self.plot.plot(
+                curve, pen=pyqtgraph.mkPen(colour, width=2), name=f"mode {mode}", **marks
+            )
+
+
+class LinkMonitor(Block):
+    """Shows the eigenmode gains, the latest frame's figures and the counts in `widget`."""
+
+    def __init__(self) -> None:
+        super().__init__("Link Monitor", ())
+        self.widget = _Panel()
+        self.accept("in", self.widget.arrived.emit, Picture, Lost)
+        self.accept("report", self.widget.arrived.emit, Report)

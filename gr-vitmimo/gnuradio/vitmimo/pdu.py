@@ -1,0 +1,154 @@
+"""The library's messages as standard PDUs: a dictionary and a uniform vector.
+
+The vector is the message's first field if that is an array, and `shape` holds its shape. The
+dictionary's `kind` names the message, and the other fields keep their names.
+"""
+
+import dataclasses
+import struct
+import types
+import typing
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+import pmt
+
+from vitmimo.errors import InputError
+
+Message = TypeVar("Message")
+
+_VECTOR_HEAD = struct.Struct(">BBIH")
+_VECTOR_TAG, _NO_PADDING = 0x0A, 0x0100
+_VECTOR_TYPES = {0: np.uint8, 1: np.int8, 5: np.int32, 8: np.float32, 10: np.complex64}
+_VECTOR_CODES = {np.dtype(dtype): code for code, dtype in _VECTOR_TYPES.items()}
+
+
+def _reorder(array: np.ndarray) -> np.ndarray:
+    """Native values to PMT's serialised byte order, or back."""
+    if array.dtype == np.complex64 and _SWAPS_I_AND_Q:
+        return array.view(np.uint64).byteswap().view(np.complex64)
+    big = array.dtype.newbyteorder(">")
+    return array.astype(big).view(array.dtype)
+
+
+# GNU Radio before 3.10.5 serialises a complex value as (imaginary, real).
+_SWAPS_I_AND_Q = pmt.serialize_str(pmt.init_c32vector(1, [1])).endswith(struct.pack(">f", 1))
+
+
+def _to_vector(array: np.ndarray) -> Any:
+    # Through serialisation, which is several times faster than PMT's own conversion.
+    head = _VECTOR_HEAD.pack(_VECTOR_TAG, _VECTOR_CODES[array.dtype], array.size, _NO_PADDING)
+    return pmt.deserialize_str(head + _reorder(array.ravel()).data)
+
+
+def _from_vector(vector: Any, shape: Any) -> np.ndarray:
+    if not pmt.is_uniform_vector(vector):
+        raise InputError("an array must be a uniform vector")
+    serialised = pmt.serialize_str(vector)
+    if serialised[1] not in _VECTOR_TYPES:
+        raise InputError("a vector must be of type u8, s8, s32, f32 or c32")
+    flat = _reorder(
+        np.frombuffer(serialised, _VECTOR_TYPES[serialised[1]], offset=_VECTOR_HEAD.size)
+    )
+    try:
+        return flat.reshape(pmt.to_python(shape) or "missing")
+    except (TypeError, ValueError):
+        raise InputError(f"`shape` is {shape}, but the vector has {len(flat)} items") from None
+
+
+def _shape(array: np.ndarray) -> Any:
+    return pmt.make_tuple(*map(pmt.from_long, array.shape))
+
+
+@cache
+def _fields(kind: type) -> dict[str, tuple[type, Any, bool]]:
+    """Each field's type, its key, and whether it may be left out."""
+    found = {}
+    for field in dataclasses.fields(kind):
+        hint: Any = field.type
+        if isinstance(hint, types.UnionType):
+            hint = typing.get_args(hint)[0]
+        found[field.name] = hint, pmt.intern(field.name), field.default is not dataclasses.MISSING
+    return found
+
+
+_SCALARS: dict[type, tuple[Any, Any, Any]] = {
+    bool: (lambda value: pmt.from_bool(bool(value)), pmt.is_bool, pmt.to_bool),
+    int: (lambda value: pmt.from_long(int(value)), pmt.is_integer, pmt.to_long),
+    float: (
+        lambda value: pmt.from_double(float(value)),
+        lambda p: pmt.is_real(p) or pmt.is_integer(p),
+        pmt.to_double,
+    ),
+    str: (
+        lambda text: pmt.intern(text.encode(errors="replace").decode()),
+        pmt.is_symbol,
+        pmt.symbol_to_string,
+    ),
+}
+_KIND, _SHAPE = pmt.intern("kind"), pmt.intern("shape")
+
+
+def to_dict(record: Any, skip: str = "") -> Any:
+    """A dataclass as a PMT dictionary. An array in it becomes the pair (shape . vector)."""
+    entries = pmt.make_dict()
+    for name, (hint, key, _) in _fields(type(record)).items():
+        if (value := getattr(record, name)) is None or name == skip:
+            continue
+        if hint is np.ndarray:
+            packed = pmt.cons(_shape(value), _to_vector(value))
+        else:
+            packed = _SCALARS[hint][0](value) if hint in _SCALARS else to_dict(value)
+        entries = pmt.dict_add(entries, key, packed)
+    return entries
+
+
+def from_dict(kind: type[Message], entries: Any, **given: Any) -> Message:
+    """The inverse of `to_dict`. Keys that `kind` does not have are ignored."""
+    if not pmt.is_dict(entries):
+        raise InputError(f"a {kind.__name__} must be a dictionary")
+    for name, (hint, key, optional) in _fields(kind).items():
+        if name in given:
+            continue
+        if not pmt.dict_has_key(entries, key):
+            if optional:
+                continue
+            raise InputError(f"a {kind.__name__} needs `{name}`")
+        packed = pmt.dict_ref(entries, key, pmt.PMT_NIL)
+        if dataclasses.is_dataclass(hint):
+            given[name] = from_dict(hint, packed)
+        elif hint is np.ndarray and pmt.is_pair(packed):
+            given[name] = _from_vector(pmt.cdr(packed), pmt.car(packed))
+        elif hint in _SCALARS and _SCALARS[hint][1](packed):
+            given[name] = _SCALARS[hint][2](packed)
+        else:
+            raise InputError(f"a {kind.__name__}'s `{name}` must be of type {hint.__name__}")
+    return kind(**given)
+
+
+def _bulk(kind: type) -> str:
+    name, (hint, *_) = next(iter(_fields(kind).items()))
+    return name if hint is np.ndarray else ""
+
+
+def to_pdu(message: Any) -> Any:
+    """One of the library's messages as a PDU."""
+    bulk = _bulk(type(message))
+    array = getattr(message, bulk) if bulk else np.empty(0, np.uint8)
+    meta = pmt.dict_add(to_dict(message, skip=bulk), _SHAPE, _shape(array))
+    meta = pmt.dict_add(meta, _KIND, pmt.intern(type(message).__name__))
+    return pmt.cons(meta, _to_vector(array))
+
+
+def from_pdu(pdu: Any, *kinds: type) -> Any:
+    """The message in a PDU, which must be of one of the kinds; the first, if it does not say."""
+    if not (pmt.is_pair(pdu) and pmt.is_dict(pmt.car(pdu)) and pmt.is_uniform_vector(pmt.cdr(pdu))):
+        raise InputError("not a PDU: expected a pair of a dictionary and a uniform vector")
+    meta, known = pmt.car(pdu), {kind.__name__: kind for kind in kinds}
+    name = str(pmt.dict_ref(meta, _KIND, pmt.intern(kinds[0].__name__)))
+    if name not in known:
+        raise InputError(f"expected a PDU of kind {' or '.join(known)}, not {name}")
+    bulk = _bulk(known[name])
+    shape = pmt.dict_ref(meta, _SHAPE, pmt.PMT_NIL)
+    return from_dict(known[name], meta, **{bulk: _from_vector(pmt.cdr(pdu), shape)} if bulk else {})

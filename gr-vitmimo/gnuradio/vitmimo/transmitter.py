@@ -1,0 +1,32 @@
+"""Transmitter hierarchical block."""
+
+from itertools import pairwise
+from typing import Any
+
+from gnuradio import gr
+from gnuradio.vitmimo.flat_modulator import FlatModulator
+from gnuradio.vitmimo.framer import Framer
+from gnuradio.vitmimo.jscc_encoder import JsccEncoder
+from gnuradio.vitmimo.svd_precoder import SvdPrecoder
+from vitmimo.settings import parse_antennas
+
+
+class Transmitter(gr.hier_block2):
+    """JSCC Encoder, SVD Precoder, Framer and a modulator. Other settings go to the encoder."""
+
+    def __init__(
+        self, antennas: str = "2x2", pilots: int = 0, sample_rate: float = 1e6, **settings: Any
+    ) -> None:
+        count = parse_antennas(antennas).tx
+        streams = gr.io_signature(count, count, gr.sizeof_gr_complex)
+        gr.hier_block2.__init__(self, "Transmitter", gr.io_signature(0, 0, 0), streams)
+        self.encoder = JsccEncoder(antennas, **settings)
+        self.precoder, self.framer = SvdPrecoder(), Framer(pilots)
+        self.modulator = FlatModulator(count)
+        for port in ("in", "report"):
+            self.message_port_register_hier_in(port)
+            self.msg_connect(self, port, self.encoder, port)
+        for first, second in pairwise([self.encoder, self.precoder, self.framer, self.modulator]):
+            self.msg_connect(first, "out", second, "in")
+        for antenna in range(count):
+            self.connect((self.modulator, antenna), (self, antenna))

@@ -1,0 +1,3 @@
+import numpy as np
+
+def viterbi(soft: np.ndarray, first: int, second: int, memory: int) -> np.ndarray: ...

@@ -1,0 +1,1 @@
+"""Simulated channels that work on antenna samples."""

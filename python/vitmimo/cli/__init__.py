@@ -1,0 +1,38 @@
+"""The `vitmimo` command. Each subcommand imports what it needs only when it runs."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from vitmimo.cli.grc import grc
+from vitmimo.cli.simulate import simulate
+from vitmimo.cli.train import train
+from vitmimo.errors import InputError
+from vitmimo.lines import printable
+
+
+class _Group(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise click.ClickException(printable(str(error))) from error
+
+
+@click.group(
+    cls=_Group,
+    commands=[simulate, train, grc],
+    context_settings={
+        "show_default": True,
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+    },
+)
+@click.version_option(package_name="gr-vitmimo")
+def main() -> None:
+    """Send pictures over multi-antenna radio with a Vision Transformer code."""
+    logging.basicConfig(stream=sys.stderr, format="%(message)s")

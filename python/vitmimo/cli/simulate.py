@@ -1,0 +1,63 @@
+"""`vitmimo simulate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vitmimo import settings
+from vitmimo.cli import options
+from vitmimo.lines import describe
+
+
+@click.command()
+@options.inputs
+@options.out_folder
+@options.snr("Mean SNR at one receive antenna.")
+@options.ratio()
+@options.antennas
+@options.loop
+@options.choice(
+    "--csi", settings.CSI_MODES, "Estimate the channel from pilots, or know it as papers do."
+)
+@options.choice("--channel", settings.FADINGS, "The fading.")
+@options.estimator
+@options.pilots
+@options.seed
+@options.model
+@options.codec
+@options.device
+@click.option(
+    "--draws", type=click.IntRange(1, 10**9), default=1, help="Channel draws for each picture."
+)
+@click.option(
+    "--min-psnr", type=float, default=0.0, help="Exit with 1 if a picture is under this many dB."
+)
+@click.option("--compare", is_flag=True, help="Also write sent and received side by side.")
+@options.as_json
+def simulate(inputs: tuple[Path, ...], out: Path, as_json: bool, **chosen: Any) -> None:
+    """Send pictures through the GNU Radio flowgraph and write what arrives.
+
+    An INPUT is a picture or a folder of them.
+    """
+    options.need_gnuradio()
+    from gnuradio.vitmimo.flowgraphs.running import run_to_end
+    from gnuradio.vitmimo.flowgraphs.simulation import Simulation
+    from vitmimo.link.settings import LinkSettings
+
+    run = {
+        name: chosen.pop(name)
+        for name in ("model", "codec", "device", "draws", "min_psnr", "compare")
+    }
+    with options.wrong_call():
+        link = LinkSettings(**chosen)
+    flowgraph = Simulation(inputs, out, link, report=options.printer(as_json, describe), **run)
+    status = run_to_end(flowgraph)
+    meter = flowgraph.meter
+    if meter.received > 1:
+        left_out = f"; {meter.lost} lost and not counted" if meter.lost else ""
+        click.echo(
+            f"mean PSNR {meter.mean_psnr_db():.2f} dB over {meter.received} frames{left_out}",
+            err=True,
+        )
+    raise SystemExit(status)

@@ -1,0 +1,1 @@
+"""Joint source-channel codecs: pictures to symbols for scalar channels, and back."""

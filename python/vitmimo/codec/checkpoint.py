@@ -1,0 +1,127 @@
+"""Checkpoints: one safetensors file that describes itself. Reading one never imports anything."""
+
+import json
+import pkgutil
+import runpy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from vitmimo.codec.base import Codec
+from vitmimo.codec.linear import LinearCodec
+from vitmimo.codec.vit import ViTCodec
+from vitmimo.errors import InputError
+from vitmimo.files import replace_file
+
+FORMAT_VERSION = 1
+METADATA_KEY = "vitmimo"
+TRAINER_PREFIX = "trainer/"
+ARCHITECTURES: dict[str, type[Codec]] = {"vit": ViTCodec, "linear": LinearCodec}
+
+CodecName = str | type[Codec]
+"""A user's codec: its class, `module:Class` or `file.py:Class`."""
+
+
+def codec_class(codec: CodecName) -> type[Codec]:
+    """The class that a user names. This runs the user's file, so never pass it a stored name."""
+    found: Any = codec
+    if isinstance(codec, str):
+        file, _, name = codec.rpartition(":")
+        try:
+            if file.endswith(".py"):
+                found = runpy.run_path(str(Path(file).expanduser()))[name]
+            else:
+                found = pkgutil.resolve_name(codec)
+        except (ImportError, OSError, AttributeError, KeyError, ValueError, SyntaxError) as error:
+            raise InputError(
+                f"cannot load the codec {codec!r} ({type(error).__name__}: {error}); "
+                "name it as file.py:Class or module:Class"
+            ) from error
+    if not (isinstance(found, type) and issubclass(found, Codec)):
+        raise InputError(f"{codec!r} is not a subclass of vitmimo.codec.base.Codec")
+    return found
+
+
+def architecture_name(kind: type[Codec]) -> str:
+    """A built-in architecture's short name, or `user:Class`."""
+    built_in = {value: name for name, value in ARCHITECTURES.items()}
+    return built_in.get(kind, f"user:{kind.__name__}")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """recipe: how it was trained. progress: how far. trainer: what an unfinished run resumes."""
+
+    architecture: str
+    settings: dict[str, Any]
+    weights: dict[str, Tensor]
+    recipe: dict[str, Any] = field(default_factory=dict)
+    progress: dict[str, Any] = field(default_factory=dict)
+    trainer: dict[str, Tensor] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, codec: Codec, **training: Any) -> "Checkpoint":
+        return cls(architecture_name(type(codec)), codec.settings, codec.state_dict(), **training)
+
+    def save(self, path: Path) -> None:
+        described = ("architecture", "settings", "recipe", "progress")
+        header = {"format": FORMAT_VERSION} | {key: getattr(self, key) for key in described}
+        tensors = self.weights | {TRAINER_PREFIX + k: v for k, v in self.trainer.items()}
+        copies = {k: v.detach().cpu().contiguous().clone() for k, v in tensors.items()}
+        replace_file(path, safetensors.torch.save(copies, {METADATA_KEY: json.dumps(header)}))
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        if not path.is_file():
+            raise InputError(f"{path}: no such checkpoint file")
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                header = _header(path, file.metadata())
+                weights = {name: file.get_tensor(name) for name in file.offset_keys()}
+        except (safetensors.SafetensorError, OSError) as error:
+            raise InputError(f"{path}: not a whole safetensors file ({error})") from error
+        names = [name for name in weights if name.startswith(TRAINER_PREFIX)]
+        trainer = {name.removeprefix(TRAINER_PREFIX): weights.pop(name) for name in names}
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise InputError(f"{path}: its weights hold NaN or infinity")
+        return cls(weights=weights, trainer=trainer, **header)
+
+    def build(self, codec: CodecName | None = None) -> Codec:
+        """The codec with these weights. A user's own needs its class named in `codec`."""
+        kind = codec_class(codec) if codec else ARCHITECTURES.get(self.architecture)
+        if kind is None:
+            raise InputError(
+                f"the checkpoint holds the codec {self.architecture!r}, which is not built in: "
+                "name its class with --codec or the block's Codec parameter"
+            )
+        if architecture_name(kind) != self.architecture:
+            raise InputError(
+                f"the checkpoint holds {self.architecture!r}, not {architecture_name(kind)!r}"
+            )
+        try:
+            with torch.random.fork_rng(devices=[]):
+                built = kind(**self.settings)
+            built.load_state_dict(self.weights)
+        except (TypeError, ValueError, RuntimeError) as error:
+            reason = " ".join(str(error).split())[:300]
+            raise InputError(f"the checkpoint does not fit {kind.__name__}: {reason}") from error
+        return built.eval()
+
+
+def _header(path: Path, metadata: dict[str, str] | None) -> dict[str, Any]:
+    kinds = {"architecture": str, "settings": dict, "recipe": dict, "progress": dict}
+    try:
+        header = json.loads((metadata or {})[METADATA_KEY])
+        version = header["format"]
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{path}: not a gr-vitmimo checkpoint") from None
+    if version != FORMAT_VERSION:
+        raise InputError(f"{path}: checkpoint format {version!r} needs a newer gr-vitmimo")
+    if not all(isinstance(header.get(key), kind) for key, kind in kinds.items()):
+        raise InputError(f"{path}: the checkpoint's description is damaged")
+    return {key: header[key] for key in kinds}

@@ -1,0 +1,119 @@
+"""A trained codec as the radio uses it: NumPy in and out, with its promises checked."""
+
+import os
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vitmimo.codec.base import Codec, Decoded
+from vitmimo.codec.checkpoint import Checkpoint, CodecName, architecture_name
+from vitmimo.codec.linear import LinearCodec
+from vitmimo.errors import InputError
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+SHIPPED = dict.fromkeys(("default", "best", "linear"), WEIGHTS / "default.safetensors")
+POWER_TOLERANCE = 1e-3
+
+ModelName = str | os.PathLike[str]
+
+
+def checkpoint_path(model: ModelName) -> Path:
+    """The file behind a shipped model's name, or behind a path."""
+    return SHIPPED.get(str(model)) or Path(model).expanduser()
+
+
+def check_device(device: str) -> str:
+    """The name of a torch device, if this machine has it."""
+    try:
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(
+            f"cannot use the device {device!r}: {str(error).splitlines()[0]}"
+        ) from None
+    return device
+
+
+def to_tensor(pictures: Sequence[np.ndarray] | np.ndarray, device: torch.device | str) -> Tensor:
+    """uint8 pictures of one size to (batch, 3, height, width) in 0..1."""
+    planar = torch.from_numpy(np.stack(list(pictures))).to(device).permute(0, 3, 1, 2)
+    return planar.contiguous() / 255
+
+
+def to_arrays(pictures: Tensor) -> np.ndarray:
+    """The inverse of `to_tensor`, rounded and clipped."""
+    levels = (pictures * 255).round_().clamp_(0, 255).to(torch.uint8)
+    return levels.permute(0, 2, 3, 1).contiguous().cpu().numpy()
+
+
+def checked_encode(codec: Codec, pictures: Tensor, planned: Tensor) -> Tensor:
+    """`codec.encode`, held to the bandwidth and the power that the link allows."""
+    symbols = codec.encode(pictures, planned)
+    name = type(codec).__name__
+    if symbols.shape != planned.shape or not symbols.is_complex():
+        raise InputError(
+            f"{name}.encode must return complex symbols of shape {tuple(planned.shape)}, "
+            f"not {symbols.dtype} {tuple(symbols.shape)}"
+        )
+    power = 2 * float(torch.view_as_real(symbols.detach()).square().mean((1, 2)).max())
+    if not power <= 1 + POWER_TOLERANCE:
+        raise InputError(f"{name}.encode must keep the mean power at 1 or less, not {power:.4g}")
+    return symbols
+
+
+def checked_decode(
+    codec: Codec, symbols: Tensor, planned: Tensor, actual: Tensor, size: tuple[int, int]
+) -> Decoded:
+    """`codec.decode`, held to its return type."""
+    decoded = codec.decode(symbols, planned, actual, size)
+    shape = (len(symbols), 3, *size)
+    if not isinstance(decoded, Decoded) or decoded.pictures.shape != shape:
+        raise InputError(f"{type(codec).__name__}.decode must return Decoded with shape {shape}")
+    if not decoded.pictures.detach().sum().isfinite():
+        raise InputError(f"{type(codec).__name__}.decode returned NaN or infinity")
+    return decoded
+
+
+class Model:
+    """Encodes and decodes batches of uint8 pictures of one size."""
+
+    def __init__(self, codec: Codec, device: str = "cpu") -> None:
+        self.codec, self.device = codec.to(check_device(device)), device
+        self.identity = zlib.crc32(architecture_name(type(codec)).encode())
+        """A 32-bit hash of the weights, by which a frame names the model that made it."""
+        for _, tensor in sorted(codec.state_dict().items()):
+            raw = tensor.cpu().flatten().contiguous().view(torch.uint8).numpy()
+            self.identity = zlib.crc32(raw.data, self.identity)
+
+    @classmethod
+    def load(
+        cls, model: ModelName = "default", codec: CodecName | None = None, device: str = "cpu"
+    ) -> "Model":
+        """model: `default`, `best`, `linear` (the default's core alone) or a checkpoint's path."""
+        built = Checkpoint.load(checkpoint_path(model)).build(codec)
+        if model == "linear":
+            core = LinearCodec()
+            core.tables.load_state_dict(built.get_submodule("tables").state_dict())
+            built = core
+        return cls(built, device)
+
+    @torch.inference_mode()
+    def encode(self, pictures: Sequence[np.ndarray], planned: np.ndarray) -> np.ndarray:
+        """Returns (batch, n) complex64 symbols. planned: (batch, n)."""
+        symbols = checked_encode(self.codec, to_tensor(pictures, self.device), self._put(planned))
+        return symbols.to(torch.complex64).cpu().numpy()
+
+    @torch.inference_mode()
+    def decode(
+        self, symbols: np.ndarray, planned: np.ndarray, actual: np.ndarray, size: tuple[int, int]
+    ) -> tuple[np.ndarray, list[bool]]:
+        """Returns the pictures, and for each whether it is only the coarse one."""
+        received, plans, heatmaps = (self._put(array) for array in (symbols, planned, actual))
+        pictures, coarse = checked_decode(self.codec, received, plans, heatmaps, size)
+        return to_arrays(pictures), [False] * len(pictures) if coarse is None else coarse.tolist()
+
+    def _put(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self.device)

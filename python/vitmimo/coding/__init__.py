@@ -1,0 +1,1 @@
+"""Channel codes for the few digital values that travel beside the analog symbols."""

@@ -1,0 +1,88 @@
+"""The CSI Estimator's stage: a sounding becomes a report, and a data burst gets its channel."""
+
+import numpy as np
+
+from vitmimo.errors import InputError
+from vitmimo.link.messages import Estimated, Received
+from vitmimo.mimo.estimation import Estimate, estimate_channel, pilot_blocks
+from vitmimo.mimo.plan import Report
+from vitmimo.mimo.tracking import follow_phase, steady_runs
+from vitmimo.settings import CSI_MODES, ESTIMATORS, one_of
+
+
+class Estimator:
+    """csi: `estimated`, by the method `lmmse` or `ls`; or `perfect`, a simulation's own channel."""
+
+    def __init__(self, csi: str = "estimated", method: str = "lmmse") -> None:
+        self._perfect = one_of("the CSI", csi, CSI_MODES) == "perfect"
+        self._method = one_of("the estimator", method, ESTIMATORS)
+        self._sounding_uses = 0
+
+    def estimate(self, burst: Received) -> Report | Estimated | None:
+        """None for a sounding that was cut short."""
+        frame, layout = burst.header.frame, burst.header.layout
+        overhead = burst.header_uses + layout.blocks * layout.pilots * frame.subcarriers
+        if frame.is_sounding:
+            self._sounding_uses = overhead
+            if len(burst.grid) < layout.rows:
+                return None
+            found = self._from_pilots(burst, burst.grid[None, : layout.pilots], slice(0, 1))
+            return Report(found.channel[0], float(found.noise_power.mean()), frame.number)
+        overhead, self._sounding_uses = overhead + self._sounding_uses, 0
+
+        rx = burst.grid.shape[2]
+        shape = (layout.segments, frame.subcarriers)
+        data = np.zeros((shape[0], layout.segment_rows, shape[1], rx), np.complex64)
+        channel = np.zeros((*shape, rx, frame.plan.streams), np.complex64)
+        noise, thermal = np.zeros((2, *shape), np.float32)
+        whole = np.zeros(layout.segments, bool)
+        for blocks, segments, rows in self._runs(burst):
+            found = self._from_pilots(burst, rows[layout.pilot_rows()[: _count(blocks)]], blocks)
+            data[segments] = rows[layout.segment_row_indices()[: _count(segments)]]
+            at_blocks = found.channel
+            channel[segments] = (
+                (at_blocks[1:] + at_blocks[:-1]) / 2 if len(at_blocks) > 1 else at_blocks
+            )
+            # The estimate's error acts on every stream's data, like more noise.
+            thermal[segments] = found.noise_power
+            noise[segments] = found.noise_power + found.error * frame.plan.streams
+            whole[segments] = True
+        kept = np.flatnonzero(whole).astype(np.int32)
+        snr_db = -np.inf
+        if len(kept):
+            mean_noise = float(thermal[kept].mean())
+            snr_db = Report(np.concatenate(channel[kept][:64]), mean_noise).snr_db()
+        arrays = (array if whole.all() else array[kept] for array in (data, channel, noise))
+        return Estimated(*arrays, kept, burst.header, burst.signal, snr_db, overhead)
+
+    def _runs(self, burst: Received) -> list[tuple[slice, slice, np.ndarray]]:
+        """Each unbroken stretch of the burst: its pilot blocks, its segments and its rows."""
+        layout = burst.header.layout
+        if layout.blocks == 1:
+            return [(slice(0, 1), slice(0, 1), burst.grid)] * (len(burst.grid) >= layout.rows)
+        pilot_rows = layout.pilot_rows()
+        pilot_rows = pilot_rows[pilot_rows[:, -1] < len(burst.grid)]
+        known = _pilots(burst)
+        runs = []
+        for first, last in steady_runs(burst.grid[pilot_rows], known[: len(pilot_rows)]):
+            rows = burst.grid[pilot_rows[first, 0] : pilot_rows[last, -1] + 1]
+            blocks = slice(first, last + 1)
+            steadied = follow_phase(rows, pilot_rows[: _count(blocks)], known[blocks])
+            runs.append((blocks, slice(first, last), steadied))
+        return runs
+
+    def _from_pilots(self, burst: Received, received: np.ndarray, blocks: slice) -> Estimate:
+        if not self._perfect:
+            return estimate_channel(received, _pilots(burst)[blocks], self._method)
+        if burst.truth is None:
+            raise InputError("perfect CSI needs the flat PHY and the Rayleigh MIMO Channel's tags")
+        return Estimate(burst.truth.channel[None], 0.0, np.full(1, burst.truth.noise_power))
+
+
+def _pilots(burst: Received) -> np.ndarray:
+    layout = burst.header.layout
+    return pilot_blocks(layout.blocks, layout.pilots, *burst.header.frame.plan.levels_db.shape)
+
+
+def _count(span: slice) -> int:
+    return span.stop - span.start

@@ -1,0 +1,122 @@
+"""The receiver's last stages: equalise bursts, join them into frames, decode."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vitmimo.link.layout import frame_rows
+from vitmimo.link.messages import Equalized, Estimated, Lost, Picture, Reception
+from vitmimo.mimo.equalizer import mmse, stream_powers
+from vitmimo.mimo.spreading import despread
+
+if TYPE_CHECKING:
+    from vitmimo.codec.model import Model
+
+LEAST_SHARE = 0.1
+"""A frame of which less arrived is lost. This also bounds what a false header can allocate."""
+STRUCK_ROW = 1.8
+"""An OFDM symbol with this many times the median power was struck by interference."""
+
+
+def equalize_burst(burst: Estimated) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's estimate and noise variance, both (segments, rows, subcarriers, streams)."""
+    data, channel = burst.data, burst.channel
+    _, rows, subcarriers, rx = data.shape
+    excess = np.zeros(data.shape[:2], np.float32)
+    if subcarriers > 1:
+        parts = data.reshape(*excess.shape, -1).view(np.float32)
+        power = np.einsum("brc,brc->br", parts, parts) / (subcarriers * rx)
+        typical = np.median(power)
+        excess = np.where(power > STRUCK_ROW * typical, power - typical, excess)
+    # A few segments measure the streams' powers well enough; take those least struck.
+    some = np.argsort(excess.sum(1), kind="stable")[:4]
+    cells = data[some].swapaxes(0, 1).reshape(rows, -1, rx)
+    powers = stream_powers(cells, np.concatenate(channel[some]), float(burst.noise_power.mean()))
+
+    weights, variance = mmse(channel, burst.noise_power, powers)
+    estimates = (data.swapaxes(1, 2) @ weights.swapaxes(2, 3)).swapaxes(1, 2)
+    variance = np.broadcast_to(variance[:, None], estimates.shape)
+    if excess.any():
+        enhancement = np.sum(np.abs(weights) ** 2, axis=3)
+        variance = variance + excess[..., None, None] * enhancement[:, None]
+    return estimates, variance
+
+
+class Equalizer:
+    """Joins bursts into frames. What never arrives is an erasure: 0, with infinite variance."""
+
+    def __init__(self) -> None:
+        self._seen: list[tuple[Estimated, np.ndarray, np.ndarray, np.ndarray]] = []
+
+    def push(self, burst: Estimated) -> Iterator[Equalized | Lost]:
+        """The frames that this burst ends: its own, or an earlier one that lost its last burst."""
+        header, layout = burst.header, burst.header.layout
+        if self._seen:
+            last = self._seen[-1][0].header
+            if (
+                header.index <= last.index
+                or replace(header, index=last.index).pack() != last.pack()
+            ):
+                yield from self.flush()
+        rows = (
+            burst.segments[:, None] * layout.segment_rows + np.arange(layout.segment_rows)
+        ).ravel()
+        count = int(np.searchsorted(rows, layout.data_rows))
+        shape = (-1, *header.frame.plan.levels_db.shape)
+        cells = equalize_burst(burst) if count else np.empty((2, 0))
+        estimates, variance = (array.reshape(shape)[:count] for array in cells)
+        self._seen.append((burst, layout.first_row + rows[:count], estimates, variance))
+        if header.index == header.bursts - 1:
+            yield from self.flush()
+
+    def flush(self) -> Iterator[Equalized | Lost]:
+        """The unfinished frame, if there is one."""
+        seen, self._seen = self._seen, []
+        if not seen:
+            return
+        bursts = [burst for burst, *_ in seen]
+        frame, signal = bursts[0].header.frame, bursts[0].signal
+        total = frame_rows(frame.uses, frame.subcarriers)
+        counts = [len(rows) for _, rows, *_ in seen]
+        if sum(counts) < LEAST_SHARE * total:
+            share = sum(counts) / total
+            yield Lost(f"only {share:.0%} of the frame arrived", frame=frame.number, signal=signal)
+            return
+        cells = np.zeros((total, *frame.plan.levels_db.shape), np.complex64)
+        variance = np.full(cells.shape, np.inf, np.float32)
+        for _, rows, *arrived in seen:
+            cells[rows], variance[rows] = arrived
+        flat = (array.reshape(-1, frame.plan.streams)[: frame.uses] for array in (cells, variance))
+        snr = np.average([10 ** (burst.snr_db / 10) for burst in bursts], weights=counts)
+        overhead = sum(burst.overhead_uses for burst in bursts)
+        reception = Reception(
+            frame, signal, float(10 * np.log10(snr)), overhead, 1 - sum(counts) / total
+        )
+        yield Equalized(*despread(next(flat), next(flat), frame.plan), reception)
+
+
+def decode(model: "Model", frames: Sequence[Equalized]) -> list[Picture]:
+    """The pictures of frames that `model` made, all of one size and ratio."""
+    first = frames[0].reception.frame
+    pixels, coarse = model.decode(
+        np.stack([each.symbols.ravel() for each in frames]),
+        np.stack([each.reception.frame.plan.heatmap(first.uses) for each in frames]),
+        np.stack([each.heatmap.ravel() for each in frames]),
+        first.size,
+    )
+    return [
+        Picture(picture, reception=replace(each.reception, coarse=is_coarse))
+        for each, picture, is_coarse in zip(frames, pixels, coarse, strict=True)
+    ]
+
+
+def decode_known(models: Mapping[int, "Model"], equalized: Equalized) -> Picture | Lost:
+    """Decode with the model that the header names. Another one would only give noise."""
+    frame = equalized.reception.frame
+    if frame.model_id in models:
+        return decode(models[frame.model_id], [equalized])[0]
+    held = ", ".join(f"{identity:08x}" for identity in models)
+    reason = f"sent with a different model ({frame.model_id:08x}); this receiver has {held}"
+    return Lost(reason, frame=frame.number, signal=equalized.reception.signal)

@@ -1,0 +1,85 @@
+"""Matching received pictures with the ones that were sent, and keeping the score."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from vitmimo.link.messages import Lost, Picture
+from vitmimo.quality import psnr_db
+
+MAX_WAITING, MAX_WAITING_BYTES = 32, 2**28
+"""Past both of these, the oldest picture that has not arrived counts as lost."""
+
+
+class Scorer:
+    """Pictures arrive in the order in which they were sent, so one that is passed over is lost."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[int, Picture]] = deque()
+        self._bytes = 0
+        self._causes: deque[Lost] = deque(maxlen=MAX_WAITING)
+
+    def sent(self, picture: Picture) -> Iterator[Lost]:
+        self._waiting.append((picture.identity, picture))
+        self._bytes += picture.pixels.nbytes
+        while len(self._waiting) > MAX_WAITING and self._bytes > MAX_WAITING_BYTES:
+            yield self._give_up()
+
+    def explain(self, lost: Lost) -> None:
+        """Keep the receiver's reason for the next picture that proves to be lost."""
+        self._causes.append(lost)
+
+    def received(self, picture: Picture) -> tuple[list[Lost], Picture, Picture | None]:
+        """The pictures that this one overtook; itself, named and scored; and its original."""
+        wanted = picture.reception.frame.picture_id if picture.reception else picture.identity
+        place = next((i for i, (known, _) in enumerate(self._waiting) if known == wanted), None)
+        if place is None or self._waiting[place][1].pixels.shape != picture.pixels.shape:
+            return [], picture, None
+        lost = [self._give_up() for _ in range(place)]
+        original = self._take()
+        return lost, scored(picture, original), original
+
+    def finish(self) -> list[Lost]:
+        """All that never arrived."""
+        return [self._give_up() for _ in range(len(self._waiting))]
+
+    def _take(self) -> Picture:
+        _, picture = self._waiting.popleft()
+        self._bytes -= picture.pixels.nbytes
+        return picture
+
+    def _give_up(self) -> Lost:
+        cause = self._causes.popleft() if self._causes else Lost("it never arrived")
+        return replace(cause, name=self._take().name)
+
+
+def scored(picture: Picture, original: Picture) -> Picture:
+    """The received picture with its original's name and its PSNR."""
+    return replace(picture, name=original.name, psnr_db=psnr_db(original.pixels, picture.pixels))
+
+
+def record(result: Picture | Lost) -> dict[str, Any]:
+    """What a log line says of a frame."""
+    line: dict[str, Any] = {"input": result.name or None}
+    if isinstance(result, Lost):
+        line |= {"lost": result.reason, "frame": result.frame}
+        signal = result.signal
+    elif reception := result.reception:
+        frame, signal = reception.frame, reception.signal
+        line |= {
+            "psnr_db": result.psnr_db,
+            "channel_uses": frame.uses,
+            "overhead_uses": reception.overhead_uses,
+            "frame": frame.number,
+            "picture_id": f"{frame.picture_id:08x}",
+            "model_id": f"{frame.model_id:08x}",
+            "ratio": frame.uses / result.pixels.size,
+            "loop": "closed" if frame.closed_loop else "open",
+            "measured_snr_db": reception.snr_db,
+            "erased": reception.erased,
+            "coarse": reception.coarse,
+        }
+    else:
+        return line | {"psnr_db": result.psnr_db}
+    return line | (vars(signal) if signal else {})

@@ -1,0 +1,94 @@
+"""The transmitter's stages: encode, precode, frame."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vitmimo.errors import InputError
+from vitmimo.link.header import Frame, Header
+from vitmimo.link.layout import default_pilots, frame_rows
+from vitmimo.link.messages import Burst, Encoded, Picture, Precoded
+from vitmimo.mimo.channel import apply_matrix
+from vitmimo.mimo.estimation import pilot_blocks
+from vitmimo.mimo.plan import Plan, Report, closed_loop, open_loop
+from vitmimo.mimo.spreading import spread
+from vitmimo.settings import Antennas, channel_uses
+
+if TYPE_CHECKING:
+    from vitmimo.codec.model import Model
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """snr_db: the SNR to plan for when there is no report."""
+
+    model: "Model"
+    antennas: Antennas
+    ratio: Fraction
+    snr_db: float
+    subcarriers: int = 1
+
+    def sounding(self, number: int) -> Encoded:
+        """A frame of pilots alone, one stream from each antenna, for the receiver to report on."""
+        tx = self.antennas.tx
+        frame = Frame(number, Plan(np.zeros((self.subcarriers, tx), np.int8)))
+        unprecoded = np.tile(np.eye(tx, dtype=np.complex64), (self.subcarriers, 1, 1))
+        return Encoded(np.empty((0, tx), np.complex64), frame, unprecoded)
+
+    def check(self, report: Report) -> None:
+        """Refuse a report on some other link."""
+        subcarriers, rx, tx = report.channel.shape
+        if (subcarriers, (tx, rx)) != (self.subcarriers, self.antennas):
+            raise InputError(
+                f"the CSI report is for {tx}x{rx} antennas and {subcarriers} subcarriers, but "
+                f"the encoder is set to {self.antennas} and {self.subcarriers}"
+            )
+
+    def encode(
+        self, pictures: Sequence[Picture], first_number: int, reports: Sequence[Report | None]
+    ) -> list[Encoded]:
+        """Pictures of one size, each planned on its report, or in open loop if it has none."""
+        height, width, _ = pictures[0].pixels.shape
+        uses = channel_uses((height, width), self.ratio)
+        blind = self.antennas, self.snr_db, self.subcarriers
+        plans = [closed_loop(report) if report else open_loop(*blind) for report in reports]
+        heatmaps = np.stack([plan.heatmap(uses) for plan, _ in plans])
+        symbols = self.model.encode([picture.pixels for picture in pictures], heatmaps)
+        encoded = []
+        for index, (plan, precoder) in enumerate(plans):
+            identities = pictures[index].identity, self.model.identity
+            number, closed = first_number + index, reports[index] is not None
+            frame = Frame(number, plan, uses, height, width, *identities, closed)
+            encoded.append(Encoded(symbols[index].reshape(uses, -1), frame, precoder))
+        return encoded
+
+
+def precode(encoded: Encoded) -> Precoded:
+    """Spread the symbols, lay them on the grid, and send VX."""
+    frame = encoded.frame
+    rows = frame_rows(frame.uses, frame.subcarriers)
+    grid = np.zeros((rows, *frame.plan.levels_db.shape), np.complex64)
+    if frame.uses:
+        grid.reshape(-1, frame.plan.streams)[: frame.uses] = spread(encoded.symbols, frame.plan)
+    return Precoded(apply_matrix(encoded.precoder, grid), frame, encoded.precoder)
+
+
+def frame_bursts(precoded: Precoded, pilots: int = 0) -> Iterator[Burst]:
+    """Cut a frame into bursts with precoded pilots. pilots: a block's length; 0 for the default."""
+    frame, precoder = precoded.frame, precoded.precoder
+    subcarriers, tx, streams = precoder.shape
+    default = default_pilots(frame.uses, subcarriers, streams)
+    # A sounding has a stream for every antenna, so it may need more than the data was given.
+    pilots = max(pilots or default, 2 * streams * frame.is_sounding)
+    for index in range(Header(frame, pilots).bursts):
+        header = Header(frame, pilots, index)
+        layout = header.layout
+        grid = np.zeros((layout.rows, subcarriers, tx), np.complex64)
+        known = pilot_blocks(layout.blocks, pilots, subcarriers, streams)
+        grid[layout.pilot_rows().ravel()] = apply_matrix(precoder, np.concatenate(known))
+        data = precoded.grid[layout.first_row :][: layout.data_rows]
+        grid[layout.segment_row_indices().ravel()[: len(data)]] = data
+        yield Burst(grid, header, precoder)

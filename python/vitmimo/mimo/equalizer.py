@@ -1,0 +1,53 @@
+"""Unbiased MMSE equalisation. With perfect CSI in closed loop it equals Sigma^-1 U^H."""
+
+import numpy as np
+
+LEAST_NOISE_RATIO = 1e-9
+"""Noise is taken to be at least this share of the channel's power, which keeps MMSE regular."""
+
+
+def hermitian(matrices: np.ndarray) -> np.ndarray:
+    """The conjugate transpose over the last two axes."""
+    return matrices.conj().swapaxes(-1, -2)
+
+
+def mmse(
+    channel: np.ndarray, noise_power: np.ndarray | float, powers: np.ndarray | float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The filter (..., streams, rx), and each stream's noise plus interference (..., streams).
+
+    channel: (..., rx, streams), with the precoder in it. noise_power: one, or (...).
+    powers: each stream's mean power.
+    With G = channel * sqrt(powers) and E = (I + G^H G / sigma^2)^-1, stream i has the variance
+    p_i E_ii / (1 - E_ii). A stream that does not arrive has a zero filter and infinite variance.
+    """
+    amplitude = np.sqrt(powers * np.ones(channel.shape[-1]))
+    scaled = channel.astype(np.complex128) * amplitude[..., None, :]
+    gram = hermitian(scaled) @ scaled
+    least = max(LEAST_NOISE_RATIO * np.abs(gram).max(), 1e-30)
+    noise_power = np.maximum(noise_power, least, dtype=np.float64)[..., None, None]
+    error = np.linalg.inv(np.eye(gram.shape[-1]) + gram / noise_power)
+    missed = np.diagonal(error, axis1=-2, axis2=-1).real
+    arrives = missed < 1 - 1e-6
+    unbias = arrives * amplitude / np.where(arrives, 1 - missed, 1)
+    weights = unbias[..., None] * (error @ hermitian(scaled)) / noise_power
+    variance = np.where(arrives, amplitude * unbias * missed, np.inf)
+    return weights.astype(np.complex64), variance.astype(np.float32)
+
+
+def stream_powers(received: np.ndarray, channel: np.ndarray, noise_power: float) -> np.ndarray:
+    """Each stream's mean power, (streams,), fitted to the covariance of what arrived.
+
+    received: (time, subcarriers, rx). channel: (subcarriers, rx, streams). A codec shares power
+    unevenly and does not say how, but interference between streams depends on it.
+    """
+    cells = received.swapaxes(0, 1)
+    covariance = cells.swapaxes(1, 2) @ cells.conj() / len(received)
+    excess = covariance - noise_power * np.eye(received.shape[2])
+    gram = hermitian(channel) @ channel.astype(np.complex128)
+    matched = np.einsum("sri,srq,sqi->i", channel.conj(), excess, channel).real
+    normal = (np.abs(gram) ** 2).sum(0)
+    # The ridge draws a stream that is too weak to measure towards the nominal power of 1.
+    ridge = (noise_power**2 / len(received) + 1e-12 * normal.max() + 1e-60) * np.eye(len(normal))
+    fitted = np.linalg.solve(normal + ridge, matched + ridge.diagonal())
+    return fitted.clip(0.01, len(fitted))

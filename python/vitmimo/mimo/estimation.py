@@ -1,0 +1,108 @@
+"""Pilots, and the channel and noise estimates that they give."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from vitmimo.mimo.scrambling import scrambler
+
+PILOT_KEY = 100
+NOISY_SUBCARRIER = 3.0
+"""A subcarrier with this many times the median noise has an interferer on it."""
+
+
+@lru_cache(maxsize=32)
+def pilot_blocks(blocks: int, length: int, subcarriers: int, streams: int) -> np.ndarray:
+    """(blocks, length, subcarriers, streams) of modulus 1, orthogonal over each block's length."""
+    tones = np.exp(2j * np.pi / length * np.outer(np.arange(length), np.arange(streams)))
+    phases = scrambler(PILOT_KEY, blocks * length * subcarriers).reshape(blocks, length, -1, 1)
+    return phases * tones[:, None].astype(np.complex64)
+
+
+def least_squares(received: np.ndarray, pilots: np.ndarray) -> np.ndarray:
+    """Each block's LS estimate, (blocks, subcarriers, rx, streams), of variance sigma^2 / length.
+
+    received: (blocks, length, subcarriers, rx).
+    """
+    return received.transpose(0, 2, 3, 1) @ pilots.swapaxes(1, 2).conj() / pilots.shape[1]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """channel: (blocks, subcarriers, rx, streams). error: the variance of each of its entries.
+
+    noise_power: (subcarriers,), sigma^2 at one antenna.
+    """
+
+    channel: np.ndarray
+    error: float
+    noise_power: np.ndarray
+
+
+def estimate_channel(received: np.ndarray, pilots: np.ndarray, method: str) -> Estimate:
+    """LS, smoothed over blocks and subcarriers; `lmmse` then shrinks it by its measured SNR.
+
+    The noise comes from what LS leaves over. Blocks only as long as the count of streams leave
+    nothing, so then it comes from the roughest part of the estimates.
+    """
+    raw = least_squares(received, pilots)
+    blocks, length, subcarriers, streams = pilots.shape
+    if length > streams:
+        residual = received - (pilots.swapaxes(1, 2) @ raw.swapaxes(2, 3)).swapaxes(1, 2)
+        noise = np.mean(np.abs(residual) ** 2, axis=(0, 1, 3)) * length / (length - streams)
+    else:
+        noise = length * _roughness(raw)
+    typical = float(np.mean(noise, where=noise <= NOISY_SUBCARRIER * np.median(noise)))
+    noise = np.where(noise > NOISY_SUBCARRIER * typical, noise, typical).astype(np.float32)
+
+    channel, error = raw, float(noise.mean()) / length
+    if blocks * subcarriers > 1:
+        channel, error = smooth(raw, error)
+    if method == "lmmse":
+        power = np.mean(np.abs(channel) ** 2, axis=(0, 1, 2))
+        shrink = np.maximum(1 - error / np.maximum(power, 1e-30), 0.1)
+        channel, error = channel * shrink, error * float(shrink.mean())
+    return Estimate(channel.astype(np.complex64), error, noise)
+
+
+def smooth(raw: np.ndarray, error: float) -> tuple[np.ndarray, float]:
+    """Fit polynomials in time and frequency to (blocks, subcarriers, ...) estimates.
+
+    The two degrees minimise Stein's unbiased estimate of the error, so a channel that is not
+    smooth is left as it is. Returns the fit and its variance.
+    """
+    blocks, subcarriers = raw.shape[:2]
+    flat = raw.reshape(blocks, subcarriers, -1)
+    # Taking out the mean delay first makes a single path a constant.
+    turn = np.exp(
+        1j * np.angle(np.vdot(flat[:, :-1], flat[:, 1:])) * subcarrier_positions(subcarriers)
+    )
+    in_time, in_frequency = _polynomials(blocks), _polynomials(subcarriers, gap=True)
+    in_frequency = (in_frequency * turn[:, None]).astype(np.complex64)
+    terms = in_frequency.conj().T @ np.tensordot(in_time.T, flat, 1)
+    benefit = (np.mean(np.abs(terms) ** 2, axis=2) - 2 * error).cumsum(0).cumsum(1)
+    slow, wide = np.add(np.unravel_index(benefit.argmax(), benefit.shape), 1)
+    fitted = np.tensordot(in_time[:, :slow], in_frequency[:, :wide] @ terms[:slow, :wide], 1)
+    return fitted.reshape(raw.shape), error * slow * wide / (blocks * subcarriers)
+
+
+def _roughness(raw: np.ndarray) -> np.ndarray:
+    """Each subcarrier's power in the upper half of the polynomial degrees in time."""
+    blocks = len(raw)
+    fast = np.tensordot(_polynomials(blocks)[:, blocks // 2 :].T, raw, 1)
+    return np.mean(np.abs(fast) ** 2, axis=(0, 2, 3))
+
+
+def subcarrier_positions(subcarriers: int) -> np.ndarray:
+    """Subcarrier frequencies in spacings. An OFDM grid has a gap at DC."""
+    index = np.arange(subcarriers) - subcarriers // 2
+    return index + (index >= 0) * (subcarriers > 1)
+
+
+@lru_cache(maxsize=128)
+def _polynomials(points: int, gap: bool = False) -> np.ndarray:
+    """An orthonormal basis, (points, points), whose column d is a polynomial of degree d."""
+    at = subcarrier_positions(points) if gap else np.arange(points) - (points - 1) / 2
+    vandermonde = np.polynomial.legendre.legvander(at / max(at.max(), 1), points - 1)
+    return np.linalg.qr(vandermonde)[0].astype(np.float32)

@@ -1,0 +1,156 @@
+"""The plan: how many streams the transmitter sends, and the noise that it expects on each."""
+
+import struct
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import dft
+
+from vitmimo.errors import InputError, check_array
+from vitmimo.mimo.channel import complex_normal, noise_power
+from vitmimo.mimo.equalizer import mmse
+from vitmimo.settings import MAX_ANTENNAS, Antennas, antenna_count, within
+
+LEVEL_RANGE_DB = (-60, 50)
+TOP_RUNG = 15
+OPEN_LOOP_QUANTILE = 0.75
+"""Without a report, plan for a noise that a stream stays under this often in Rayleigh fading."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """Channel state: channel (subcarriers, rx, tx), and sigma^2 at one antenna.
+
+    frame: the number of the sounding that it answers.
+    """
+
+    channel: np.ndarray
+    noise_power: float
+    frame: int = 0
+
+    def __post_init__(self) -> None:
+        check_array("a report's channel", self.channel, np.complex64, (None, None, None))
+        within("a report's noise power", self.noise_power, 0, 1e30)
+        within("a report's subcarrier count", len(self.channel), 1, 4096)
+        for count in self.channel.shape[1:]:
+            antenna_count(count)
+
+    def eigenmode_gains(self) -> np.ndarray:
+        """s_i^2 as (subcarriers, min(rx, tx)), strongest mode first."""
+        return np.linalg.svd(self.channel, compute_uv=False) ** 2
+
+    def snr_db(self) -> float:
+        """The SNR at one receive antenna, for unit power from every transmit antenna."""
+        signal = float(np.mean(np.abs(self.channel) ** 2)) * self.channel.shape[2]
+        return float(10 * np.log10(max(signal, 1e-30) / max(self.noise_power, 1e-30)))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """levels_db: (subcarriers, streams) int8, each a noise variance in dB.
+
+    Neighbouring subcarriers share a level, and the levels lie on a ladder of 16 even rungs, so
+    that the header holds a plan exactly.
+    """
+
+    levels_db: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("a plan's levels", self.levels_db, np.int8, (None, None))
+        within("a plan's subcarrier count", len(self.levels_db), 1, 4096)
+        antenna_count(self.streams)
+
+    @classmethod
+    def for_noise(cls, variance: np.ndarray) -> "Plan":
+        """The plan nearest to (subcarriers, streams) noise variances."""
+        group = _groups(*variance.shape)
+        clipped = variance.clip(*10 ** (np.array(LEVEL_RANGE_DB) / 10))
+        # Averaged in dB, so that one null does not condemn its whole group.
+        exact = np.stack([10 * np.log10(clipped[group == g]).mean(0) for g in range(group[-1] + 1)])
+        base = round(exact.min())
+        step = int(np.clip(np.ceil((exact.max() - base) / TOP_RUNG), 1 + (len(group) > 1), 4))
+        rungs = np.rint((exact - base) / step).clip(0, TOP_RUNG)
+        return cls((base + step * rungs[group]).astype(np.int8))
+
+    def pack(self) -> bytes:
+        """The lowest level, the ladder's step, and a 4-bit rung for each group and stream."""
+        group = _groups(*self.levels_db.shape)
+        levels = self.levels_db[np.unique(group, return_index=True)[1]].astype(int).ravel()
+        base = int(levels.min())
+        step = max(int(np.gcd.reduce(levels - base)), 1)
+        rungs = np.zeros(_slots(len(group)), np.uint8)
+        rungs[: len(levels)] = np.minimum((levels - base) // step, TOP_RUNG)
+        packed = struct.pack("bB", base, step) + (rungs[::2] << 4 | rungs[1::2]).tobytes()
+        if not np.array_equal(Plan.unpack(packed, *self.levels_db.shape).levels_db, self.levels_db):
+            raise InputError("the header cannot hold this plan; make it with Plan.for_noise")
+        return packed
+
+    @classmethod
+    def unpack(cls, packed: bytes, subcarriers: int, streams: int) -> "Plan":
+        """The inverse of `pack`, which gives `packed_size(subcarriers)` bytes."""
+        base, step = struct.unpack_from("bB", packed)
+        pairs = np.frombuffer(packed, np.uint8, offset=2).astype(int)
+        rungs = np.stack([pairs >> 4, pairs & TOP_RUNG], axis=1).ravel()
+        group = _groups(subcarriers, antenna_count(streams))
+        levels = base + step * rungs[: (group[-1] + 1) * streams].reshape(-1, streams)[group]
+        if base < LEVEL_RANGE_DB[0] or levels.max() > LEVEL_RANGE_DB[1] + 4:
+            raise InputError("the plan's noise levels are out of range")
+        return cls(levels.astype(np.int8))
+
+    @staticmethod
+    def packed_size(subcarriers: int) -> int:
+        return 2 + _slots(subcarriers) // 2
+
+    @property
+    def streams(self) -> int:
+        return self.levels_db.shape[1]
+
+    def heatmap(self, uses: int) -> np.ndarray:
+        """The planned noise variance of each of a frame's (uses * streams,) symbols."""
+        return per_symbol((10 ** (self.levels_db / 10)).astype(np.float32), uses)
+
+
+def _slots(subcarriers: int) -> int:
+    return MAX_ANTENNAS if subcarriers == 1 else 4 * MAX_ANTENNAS
+
+
+def _groups(subcarriers: int, streams: int) -> np.ndarray:
+    """Each subcarrier's group."""
+    count = min(_slots(subcarriers) // streams, subcarriers)
+    return np.arange(subcarriers) * count // subcarriers
+
+
+def per_symbol(values: np.ndarray, uses: int) -> np.ndarray:
+    """Repeat (subcarriers, streams) values over time: streams vary fastest, then subcarriers."""
+    return np.tile(values, (-(-uses // len(values)), 1))[:uses].ravel()
+
+
+def closed_loop(report: Report) -> tuple[Plan, np.ndarray]:
+    """The plan and the (subcarriers, tx, streams) precoder V, for H = U Sigma V^H.
+
+    The precoder gives the whole power of M to the min(rx, tx) streams.
+    """
+    _, singular, right = np.linalg.svd(report.channel, full_matrices=False)
+    boost = right.shape[2] / right.shape[1]
+    variance = report.noise_power / (boost * singular.astype(np.float64) ** 2 + 1e-30)
+    precoder = boost**0.5 * right.conj().swapaxes(1, 2)
+    return Plan.for_noise(variance), precoder.astype(np.complex64)
+
+
+@lru_cache(maxsize=256)
+def open_loop(antennas: Antennas, snr_db: float, subcarriers: int = 1) -> tuple[Plan, np.ndarray]:
+    """The plan and a fixed precoder, for a transmitter that knows only the mean SNR.
+
+    Each antenna sends its own stream. If the receiver has fewer antennas, fewer streams go out
+    on DFT beams.
+    """
+    tx, rx = antennas
+    streams = min(tx, rx)
+    beams = np.eye(tx) if streams == tx else dft(tx)[:, :streams] / streams**0.5
+    draws = complex_normal(np.random.default_rng(0), (200, rx, tx))
+    _, variance = mmse(draws @ beams, noise_power(snr_db, tx))
+    plan = Plan.for_noise(
+        np.full((subcarriers, streams), np.quantile(variance, OPEN_LOOP_QUANTILE))
+    )
+    return plan, np.tile(beams.astype(np.complex64), (subcarriers, 1, 1))

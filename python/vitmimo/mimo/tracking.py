@@ -1,0 +1,70 @@
+"""Following a burst through time from its pilot blocks: breaks, carrier phase and clock drift."""
+
+import numpy as np
+
+from vitmimo.mimo.estimation import least_squares, subcarrier_positions
+
+BREAK_NOISE, BREAK_SIGNAL = 3.0, 0.05
+"""Two neighbouring estimates are parted by a break if they differ by this many times the least
+difference in the burst, plus this share of the channel's power."""
+
+
+def steady_runs(received: np.ndarray, pilots: np.ndarray) -> list[tuple[int, int]]:
+    """The first and last block of each run with no break: no lost samples, no struck pilots.
+
+    received: (blocks, length, subcarriers, rx). pilots: (blocks, length, subcarriers, streams).
+    """
+    if len(received) < 2:
+        return []
+    raw = least_squares(received, pilots).reshape(len(received), -1)
+    power = np.sum(np.abs(raw) ** 2, axis=1, dtype=np.float64)
+    alike = np.abs(np.sum(raw[1:] * raw[:-1].conj(), axis=1))
+    change = np.maximum(power[1:] + power[:-1] - 2 * alike, 0)
+    # Noise alone correlates by chance, by 1 / sqrt(entries).
+    present = alike > 2 * np.sqrt(power[1:] * power[:-1] / raw.shape[1])
+    if not present.any():
+        return []
+    best = np.argmin(np.where(present, change / np.maximum(alike, 1e-300), np.inf))
+    steady = present & (change <= BREAK_NOISE * change[best] + BREAK_SIGNAL * alike[best])
+    edges = np.flatnonzero(np.diff(np.r_[False, steady, False]))
+    return [(int(first), int(last)) for first, last in edges.reshape(-1, 2)]
+
+
+def follow_phase(rows: np.ndarray, pilot_rows: np.ndarray, pilots: np.ndarray) -> np.ndarray:
+    """Take out of (rows, subcarriers, rx) the phase that all antennas share.
+
+    A carrier offset or phase noise turns all subcarriers alike. A clock offset turns each in
+    proportion to its frequency and to time. pilot_rows: (blocks, length) indices.
+    """
+    raw = least_squares(rows[pilot_rows], pilots)
+    raw = raw.reshape(*raw.shape[:2], -1)
+    times, positions = pilot_rows.mean(1), subcarrier_positions(raw.shape[1])
+
+    phase = np.r_[0, np.angle(np.sum(raw[1:] * raw[:-1].conj(), axis=(1, 2))).cumsum()]
+    level = raw * np.exp(-1j * phase)[:, None, None]
+    lag = max(2 * len(raw) // 3, 1)
+    turned = np.sum(level[lag:] * level[:-lag].conj(), axis=(0, 2))
+    # The slope of `turned` over frequency: roughly from neighbours, then by weighted regression.
+    slope = np.angle(np.vdot(turned[:-4], turned[4:])) / 4
+    turned = turned * np.exp(-1j * slope * positions)
+    rest = np.angle(turned * turned.sum().conj())
+    slope += np.polyfit(positions, rest, 1, w=np.sqrt(np.abs(turned)) + 1e-30)[0]
+    drift = slope / (times[lag] - times[0]) * positions
+
+    # Summed steps wander, so measure each block against the mean of those around it.
+    level *= np.exp(-1j * np.outer(times, drift))[..., None]
+    near = np.abs(np.subtract.outer(*[np.arange(len(raw))] * 2)) <= 3
+    phase += np.angle(np.sum(level * np.tensordot(near, level, 1).conj(), axis=(1, 2)))
+
+    row = np.arange(len(rows))
+    pace = (phase[-1] - phase[0]) / (times[-1] - times[0])
+    common = pace * row + np.interp(row, times, phase - pace * times)
+    angle = (-common[:, None] - np.outer(row, drift)).astype(np.float32)
+    return rows * phasor(angle)[..., None]
+
+
+def phasor(angle: np.ndarray) -> np.ndarray:
+    """exp(j angle) in complex64. NumPy vectorises sin and cos, but not the complex exp."""
+    result = np.empty(angle.shape, np.complex64)
+    result.real, result.imag = np.cos(angle), np.sin(angle)
+    return result

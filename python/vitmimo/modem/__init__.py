@@ -1,0 +1,1 @@
+"""Physical layers: bursts to antenna samples, and back."""

@@ -1,0 +1,56 @@
+"""A recipe: everything, besides the data and the architecture, that decides a run's result."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each step draws one antenna setting and one ratio, and a channel for each picture.
+
+    A pair is a range: the ratio is log-uniform in it, and the SNR uniform.
+    """
+
+    steps: int = 20_000
+    seed: int = 0
+    batch_pixels: int = 24 * 32 * 32
+    crop: int = 96
+    thumbnail_share: float = 0.35
+    """The share of steps on CIFAR-10, when there are photographs too."""
+    antennas: tuple[str, ...] = (
+        *["2x2"] * 10,
+        *["1x1"] * 4,
+        "1x2",
+        "2x1",
+        "2x4",
+        "4x2",
+        "4x4",
+        "8x8",
+    )
+    ratio: tuple[float, float] = (1 / 96, 1 / 4)
+    snr_db: tuple[float, float] = (-5, 30)
+    loop: str = "both"
+    varied_channels: bool = True
+    optimiser: str = "muon"
+    learning_rate: float = 3e-3
+    warmup_steps: int = 50
+    decay_share: float = 0.7
+    """The learning rate falls linearly to 0 over this last share of the steps."""
+    log_loss: bool = True
+    """Minimise log(MSE), so that every SNR counts alike; otherwise the MSE."""
+
+    def rate_at(self, step: int) -> float:
+        """The learning rate of a step, counted from 0."""
+        decay = (1 - step / self.steps) / self.decay_share if self.decay_share else 1.0
+        return self.learning_rate * min((step + 1) / max(self.warmup_steps, 1), decay, 1.0)
+
+    def as_json(self) -> dict[str, Any]:
+        """The recipe as a checkpoint gives it back."""
+        return json.loads(json.dumps(asdict(self)))
+
+
+RECIPES = {
+    "default": Recipe(),
+    "finetune": Recipe(steps=2000, learning_rate=3e-4),
+}
