@@ -10,6 +10,7 @@ find_package(pybind11 CONFIG REQUIRED)
 
 pybind11_add_module(_native python/native/module.cpp)
 target_compile_features(_native PRIVATE cxx_std_17)
+target_compile_options(_native PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fopenmp-simd>)
 
 install(TARGETS _native LIBRARY DESTINATION vitmimo)
 install(DIRECTORY grc/ DESTINATION vitmimo/grc)

@@ -1,10 +1,12 @@
 // The per-sample loops that NumPy cannot vectorise.
 
+#include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
 #include <algorithm>
 #include <bitset>
+#include <complex>
 #include <cstdint>
 #include <stdexcept>
 #include <vector>
@@ -13,13 +15,16 @@ namespace py = pybind11;
 
 namespace {
 
-using SoftBits = py::array_t<float, py::array::c_style | py::array::forcecast>;
+using Floats = py::array_t<float, py::array::c_style | py::array::forcecast>;
+using Complex = std::complex<float>;
+
+constexpr int kStride = 8;
 
 float polarity(unsigned taps) { return std::bitset<32>(taps).count() % 2 ? -1.0f : 1.0f; }
 
 // Maximum-likelihood input of a rate-1/2 convolutional code that starts and ends in state 0.
 // Bit d of a generator taps the input d steps ago.
-py::array_t<std::uint8_t> viterbi(const SoftBits& soft, unsigned first, unsigned second, int memory)
+py::array_t<std::uint8_t> viterbi(const Floats& soft, unsigned first, unsigned second, int memory)
 {
     if (soft.ndim() != 2 || soft.shape(1) != 2 || memory < 1 || memory > 12)
         throw std::invalid_argument("viterbi takes (steps, 2) soft bits and a memory of 1 to 12");
@@ -57,10 +62,71 @@ py::array_t<std::uint8_t> viterbi(const SoftBits& soft, unsigned first, unsigned
     return decoded;
 }
 
+// For each step of kStride samples: the lag-`lag` autocorrelation of the segments from there on,
+// summed with the given signs and over antennas, and the energy of those samples.
+// `samples` is (antennas, n); each antenna's row must be contiguous.
+py::tuple preamble_metric(const py::array_t<Complex>& samples, const Floats& signs, int lag)
+{
+    if (samples.ndim() != 2 || samples.strides(1) != sizeof(Complex) || signs.ndim() != 1 ||
+        lag < kStride || lag % kStride)
+        throw std::invalid_argument("preamble_metric takes (antennas, n) samples in rows");
+    const py::ssize_t hop = lag / kStride, taps = signs.size(), antennas = samples.shape(0);
+    const py::ssize_t blocks = std::max<py::ssize_t>(samples.shape(1) / kStride - hop, 0);
+    const py::ssize_t steps = std::max<py::ssize_t>(blocks - taps * hop + 1, 0);
+    py::array_t<Complex> correlation(steps);
+    py::array_t<float> energy(steps);
+    float* sums = reinterpret_cast<float*>(correlation.mutable_data());
+    float* energies = energy.mutable_data();
+    const char* rows = reinterpret_cast<const char*>(samples.data());
+    const py::ssize_t row_bytes = samples.strides(0);
+    const float* sign = signs.data();
+    if (steps) {
+        py::gil_scoped_release unlocked;
+        std::vector<float> product(2 * blocks), power(blocks);
+        for (py::ssize_t antenna = 0; antenna < antennas; ++antenna) {
+            const float* early = reinterpret_cast<const float*>(rows + antenna * row_bytes);
+            for (py::ssize_t block = 0; block < blocks; ++block, early += 2 * kStride) {
+                const float* late = early + 2 * lag;
+                float real = 0, imag = 0, both = 0;
+#pragma omp simd reduction(+ : real, imag, both)
+                for (int i = 0; i < kStride; ++i) {
+                    const float a = late[2 * i], b = late[2 * i + 1];
+                    const float c = early[2 * i], d = early[2 * i + 1];
+                    real += a * c + b * d;
+                    imag += b * c - a * d;
+                    both += a * a + b * b + c * c + d * d;
+                }
+                product[2 * block] += real;
+                product[2 * block + 1] += imag;
+                power[block] += both / 2;
+            }
+        }
+        for (py::ssize_t block = 0; block + hop <= blocks; ++block)
+            for (py::ssize_t next = block + 1; next < block + hop; ++next) {
+                product[2 * block] += product[2 * next];
+                product[2 * block + 1] += product[2 * next + 1];
+                power[block] += power[next];
+            }
+        std::fill_n(sums, 2 * steps, 0.0f);
+        std::fill_n(energies, steps, 0.0f);
+        for (py::ssize_t tap = 0; tap < taps; ++tap) {
+            const float weight = sign[tap];
+            for (py::ssize_t i = 0; i < 2 * steps; ++i)
+                sums[i] += weight * product[2 * tap * hop + i];
+            for (py::ssize_t i = 0; i < steps; ++i)
+                energies[i] += power[tap * hop + i];
+        }
+    }
+    return py::make_tuple(correlation, energy);
+}
+
 } // namespace
 
 PYBIND11_MODULE(_native, module)
 {
     module.def("viterbi", &viterbi, py::arg("soft"), py::arg("first"), py::arg("second"),
                py::arg("memory"));
+    module.def("preamble_metric", &preamble_metric, py::arg("samples"), py::arg("signs"),
+               py::arg("lag"));
+    module.attr("STRIDE") = kStride;
 }

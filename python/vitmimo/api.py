@@ -17,7 +17,7 @@ from vitmimo.codec.model import SHIPPED, Model, ModelName
 from vitmimo.errors import InputError
 from vitmimo.link.messages import Lost, Picture, Reception
 from vitmimo.link.settings import LinkSettings
-from vitmimo.link.simulation import FlatLink
+from vitmimo.link.simulation import Link
 from vitmimo.pictures import read_picture, to_array
 
 AnyPicture = str | os.PathLike[str] | Image.Image | np.ndarray | torch.Tensor
@@ -49,23 +49,25 @@ def send(
     channel: str | FlatChannel = "rayleigh",
     **settings: Any,
 ) -> Result:
-    """Send one picture over the flat link, as `vitmimo simulate` does.
+    """Send one picture over a simulated link, as `vitmimo simulate` does.
 
     picture: a path, a Pillow image, a (height, width[, 1, 3 or 4]) array or a (1, 3 or 4, height,
     width) tensor; of uint8, of uint16, or of floats in 0..1.
     model: a shipped model's name, a checkpoint, or a `Codec` instance.
     channel: a fading's name, or a `FlatChannel`, which then sets the antennas and the SNR.
-    settings: the fields of `LinkSettings`, such as `snr_db=5, ratio="1/24", antennas="4x4"`.
+    settings: those of `LinkSettings.of`, such as `snr_db=5, ratio="1/24", antennas="4x4"`.
     """
     if isinstance(model, Codec):
         loaded = Model(model.eval(), device)
     else:
-        loaded = (_shipped if model in SHIPPED else Model.load)(model, codec, device)
+        loaded = (
+            _shipped(str(model), device) if model in SHIPPED else Model.load(model, codec, device)
+        )
     if isinstance(channel, str):
-        link = FlatLink(loaded, LinkSettings(channel=channel, **settings))
+        link = Link(loaded, LinkSettings.of(channel=channel, **settings))
     else:
         own = LinkSettings(antennas=channel.antennas, snr_db=channel.snr_db, **settings)
-        link = FlatLink(loaded, own, channel)
+        link = Link(loaded, own, channel)
     (result,) = link.send([Picture(as_pixels(picture))])
     if isinstance(result, Lost):
         raise FrameLostError(result.reason)
@@ -73,7 +75,9 @@ def send(
     return Result(result.pixels, result.psnr_db, result.reception)
 
 
-_shipped = lru_cache(maxsize=4)(Model.load)
+@lru_cache(maxsize=4)
+def _shipped(model: str, device: str) -> Model:
+    return Model.load(model, device=device)
 
 
 def as_pixels(picture: AnyPicture) -> np.ndarray:

@@ -19,7 +19,7 @@ def printable(text: str) -> str:
 
 
 def describe(record: dict[str, Any]) -> str:
-    """One frame's record, as `vitmimo.link.scoring.record` makes it."""
+    """One frame's record, as `vitmimo.link.records` makes it."""
     number = record.get("frame")
     subject = record.get("input") or ("a frame" if number is None else f"frame {number}")
     if record.get("output"):
@@ -30,6 +30,7 @@ def describe(record: dict[str, Any]) -> str:
         "measured_snr_db": "SNR {:.1f} dB",
         "loop": "{} loop",
         "erased": "{:.1%} erased",
+        "gain_db": "gain {:g} dB",
         "coarse": "coarse picture (its side information was lost)",
     }
     if "lost" in record:

@@ -15,10 +15,14 @@ MIN_USES = 16
 """A frame has at least this many channel uses, so that even a 1x1 picture can be sent."""
 LOOPS = ("closed", "open")
 CSI_MODES = ("estimated", "perfect")
+AIR_SCHEMES = ("vitmimo", "linear", "hevc-ldpc")
+SCHEMES = (*AIR_SCHEMES, "hevc-capacity")
 ESTIMATORS = ("lmmse", "ls")
 SUBCARRIERS = {"flat": 1, "ofdm": 52}
+FEEDBACK_ADDRESS, VIRTUAL_ADDRESS = "127.0.0.1:5591", "127.0.0.1:5590"
 MAX_PILOTS = 65535
 FADINGS = ("rayleigh", "awgn")
+RADIO_FADINGS = (*FADINGS, "tdl-a", "tdl-b", "tdl-c")
 
 Number = TypeVar("Number", int, float, Fraction)
 
@@ -44,6 +48,16 @@ def parse_antennas(text: str | Antennas) -> Antennas:
 def antenna_count(count: int) -> int:
     """The count, if it is one that the link supports."""
     return within("an antenna count", count, 1, MAX_ANTENNAS)
+
+
+def per_antenna(values: float | Sequence[float], antennas: int) -> list[float]:
+    """One value for every antenna, from one for all or one for each."""
+    listed = list(values) if isinstance(values, Sequence) else [values]
+    if len(listed) not in (1, antennas):
+        raise InputError(f"give one gain, or one for each of the {antennas} antennas")
+    return [within("a gain in dB", float(value), -200, 200) for value in listed] * (
+        antennas // len(listed)
+    )
 
 
 def parse_ratio(value: str | float | Fraction) -> Fraction:
@@ -73,6 +87,11 @@ def parse_seed(seed: int) -> int:
 def parse_pilots(pilots: int) -> int:
     """The length of a pilot block; 0 leaves it to the frame's size."""
     return within("the pilot count", int(pilots), 0, MAX_PILOTS)
+
+
+def parse_sample_rate(rate: str | float) -> float:
+    """In samples a second."""
+    return within("the sample rate", float(rate), 1000, 10**9)
 
 
 def subcarriers_of(phy: str) -> int:

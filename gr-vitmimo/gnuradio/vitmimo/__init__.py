@@ -8,6 +8,9 @@ from typing import Any
 
 _MODULES = {
     "CsiEstimator": "csi_estimator",
+    "CsiRecorder": "csi_recorder",
+    "FeedbackListener": "feedback_listener",
+    "FeedbackSender": "feedback_sender",
     "FlatModulator": "flat_modulator",
     "FlatReceiver": "flat_receiver",
     "Framer": "framer",
@@ -16,13 +19,22 @@ _MODULES = {
     "ImageViewer": "image_viewer",
     "JsccDecoder": "jscc_decoder",
     "JsccEncoder": "jscc_encoder",
+    "LinkCheck": "link_check",
     "LinkMonitor": "link_monitor",
     "MimoEqualizer": "mimo_equalizer",
+    "OfdmModulator": "ofdm_modulator",
+    "OfdmReceiver": "ofdm_receiver",
     "QualityMeter": "quality_meter",
+    "RadioChannel": "radio_channel",
     "RayleighChannel": "rayleigh_channel",
     "Receiver": "receiver",
+    "RecordingSink": "recording_sink",
+    "RecordingSource": "recording_source",
+    "ReferenceMeter": "reference_meter",
     "SvdPrecoder": "svd_precoder",
     "Transmitter": "transmitter",
+    "VirtualUsrpSink": "virtual_usrp_sink",
+    "VirtualUsrpSource": "virtual_usrp_source",
     "exit_status": "base",
 }
 __all__ = list(_MODULES)

@@ -7,15 +7,16 @@ is behind, and a block ends only when all that feed it have, and its queues are 
 
 import functools
 import logging
+import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import gnuradio.gr as gr
 import numpy as np
 import pmt
 
-from gnuradio import gr
 from gnuradio.vitmimo.pdu import from_pdu, to_pdu
 from vitmimo.errors import InputError
 from vitmimo.link.messages import Lost
@@ -25,8 +26,8 @@ MAX_BACKLOG = 2
 POLL_SECONDS = 0.001
 SYSTEM = pmt.intern("system")
 DONE = pmt.cons(pmt.intern("done"), pmt.from_long(1))
-FEEDBACK_PORTS = ("report",)
-"""Ports of the CSI loop. They make a cycle, so they neither hold a sender back nor end a block."""
+FEEDBACK_PORTS = ("report", "async_msgs")
+"""Output ports that make a cycle, so they neither hold a sender back nor end a block."""
 
 _blocks: "weakref.WeakValueDictionary[int, Block]" = weakref.WeakValueDictionary()
 
@@ -103,7 +104,7 @@ class Block(gr.basic_block):
         self.message_port_pub(pmt.intern(port), to_pdu(message))
 
     def wait_for_room(self, port: str = "out", backlog: int = MAX_BACKLOG) -> None:
-        for block, its_port in self.subscribers(port):
+        for block, its_port in () if port in FEEDBACK_PORTS else self.subscribers(port):
             while not (self.ended or block.ended) and block.backlog(its_port) >= backlog:
                 time.sleep(POLL_SECONDS)
 
@@ -111,7 +112,7 @@ class Block(gr.basic_block):
         """The running blocks of this module that the port feeds, each with its input port."""
         links = self.message_subscribers(pmt.intern(port))
         by_alias = {block.alias(): block for block in running_blocks()}
-        while pmt.is_pair(links) and port not in FEEDBACK_PORTS:
+        while pmt.is_pair(links):
             link, links = pmt.car(links), pmt.cdr(links)
             if block := by_alias.get(pmt.symbol_to_string(pmt.car(link))):
                 yield block, pmt.symbol_to_string(pmt.cdr(link))
@@ -140,7 +141,7 @@ class Block(gr.basic_block):
             block
             for block in running_blocks()
             for port in block._outputs
-            if any(fed is self for fed, _ in block.subscribers(port))
+            if port not in FEEDBACK_PORTS and any(fed is self for fed, _ in block.subscribers(port))
         )
         if pmt.equal(message, DONE) and not self._finishing and next(feeders, None) is None:
             self._finishing = True
@@ -159,9 +160,44 @@ class Block(gr.basic_block):
     def stop(self) -> bool:
         self.ended = True
         # GNU Radio told the subscribers just before this, when the block still counted as running.
-        for port in self._outputs:
+        for port in set(self._outputs).difference(FEEDBACK_PORTS):
             for block, _ in self.subscribers(port):
                 block._post(SYSTEM, DONE)
+        return True
+
+
+class ThreadedBlock(Block):
+    """Runs `run` on a thread of its own: GNU Radio cannot stop a block inside a message handler."""
+
+    def __init__(self, title: str, outputs: Sequence[str] = ("out",)) -> None:
+        super().__init__(title, outputs)
+        self.halt = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def run(self) -> None:
+        """Must return soon after `halt` is set."""
+        raise NotImplementedError
+
+    def leave(self) -> None:
+        """End the block from its own thread."""
+        if not self.halt.is_set():
+            self._post(SYSTEM, DONE)
+
+    def is_busy(self) -> bool:
+        return False
+
+    def start(self) -> bool:
+        super().start()
+        self.halt.clear()
+        self._thread = threading.Thread(target=self.run, daemon=True)
+        self._thread.start()
+        return True
+
+    def stop(self) -> bool:
+        self.halt.set()
+        super().stop()
+        if self._thread:
+            self._thread.join()
         return True
 
 

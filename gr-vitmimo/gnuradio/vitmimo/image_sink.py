@@ -8,7 +8,7 @@ from typing import Any
 from gnuradio.vitmimo.base import Block
 from vitmimo.lines import describe
 from vitmimo.link.messages import Lost, Picture
-from vitmimo.link.scoring import record
+from vitmimo.link.records import Tally, record
 from vitmimo.pictures import write_picture
 
 
@@ -27,6 +27,7 @@ class ImageSink(Block):
         super().__init__("Image Sink", ())
         self._folder, self._suffix, self._report = Path(folder).expanduser(), suffix, report
         self._folder.mkdir(parents=True, exist_ok=True)
+        self.tally = Tally()
         self.accept("in", self._write, Picture, Lost)
 
     def _write(self, result: Picture | Lost) -> None:
@@ -40,4 +41,6 @@ class ImageSink(Block):
                 reason = f"cannot write to {self._folder}: {error.strerror or error}"
                 self.fail(f"{stem}: {reason}")
                 result = Lost(reason, result.name)
-        self._report(record(result) | {"output": output})
+        line = record(result)
+        self.tally.add(line)
+        self._report({"input": line.pop("input"), "output": output, **line})

@@ -1,17 +1,16 @@
 """Image Source block."""
 
-import threading
 import time
 from collections.abc import Iterator
 
-from gnuradio.vitmimo.base import DONE, SYSTEM, Block
+from gnuradio.vitmimo.base import ThreadedBlock
 from vitmimo.errors import InputError
 from vitmimo.link.messages import Lost, Picture
 from vitmimo.pictures import SAMPLES, Paths, list_pictures, read_picture
 from vitmimo.settings import within
 
 
-class ImageSource(Block):
+class ImageSource(ThreadedBlock):
     """Sends picture files as fast as the link takes them, then ends the flowgraph.
 
     paths: files and folders; empty for the sample pictures. draws: how often each is sent in a
@@ -28,8 +27,6 @@ class ImageSource(Block):
         self._draws = within("the count of draws", int(draws), 1, 10**9)
         self._repeat, self._interval = repeat, float(interval)
         self._messages = self._read()
-        self._halt = threading.Event()
-        self._thread: threading.Thread | None = None
 
     def _read(self) -> Iterator[Picture | Lost]:
         while self._files:
@@ -48,28 +45,9 @@ class ImageSource(Block):
             started = time.monotonic()
             self.wait_for_room(backlog=1)
             self.publish(message)
-            if self._halt.wait(started + self._interval - time.monotonic()):
+            if self.halt.wait(started + self._interval - time.monotonic()):
                 return
 
-    def _run(self) -> None:
+    def run(self) -> None:
         self.guard(self._send)
-        if not self._halt.is_set():
-            self._post(SYSTEM, DONE)
-
-    def is_busy(self) -> bool:
-        return False
-
-    def start(self) -> bool:
-        super().start()
-        self._halt.clear()
-        # A thread of its own: GNU Radio cannot stop a block that stays in a message handler.
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
-        return True
-
-    def stop(self) -> bool:
-        self._halt.set()
-        super().stop()
-        if self._thread:
-            self._thread.join()
-        return True
+        self.leave()

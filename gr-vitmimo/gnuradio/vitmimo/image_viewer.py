@@ -7,7 +7,7 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from gnuradio.vitmimo.base import Block
 from vitmimo.lines import describe
 from vitmimo.link.messages import Lost, Picture
-from vitmimo.link.scoring import record
+from vitmimo.link.records import record
 
 
 class _Canvas(QtWidgets.QWidget):

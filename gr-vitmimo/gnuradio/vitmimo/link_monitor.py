@@ -9,7 +9,7 @@ import pyqtgraph  # isort: skip
 from gnuradio.vitmimo.base import Block
 from vitmimo.lines import describe
 from vitmimo.link.messages import Lost, Picture
-from vitmimo.link.scoring import record
+from vitmimo.link.records import Tally, record
 from vitmimo.mimo.plan import Report
 
 COLOURS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f")
@@ -36,7 +36,7 @@ class _Panel(QtWidgets.QWidget):
         layout = QtWidgets.QHBoxLayout(self)
         layout.addWidget(self.plot, 2)
         layout.addLayout(form, 1)
-        self._counts = {"Received": 0, "Lost": 0}
+        self._tally = Tally()
         self._history: list[np.ndarray] = []
         self.arrived.connect(self._show)
 
@@ -45,7 +45,7 @@ class _Panel(QtWidgets.QWidget):
             self._draw(10 * np.log10(message.eigenmode_gains() + 1e-12))
             return
         line = record(message)
-        self._counts["Lost" if isinstance(message, Lost) else "Received"] += 1
+        self._tally.add(line)
         forms = {
             "PSNR": ("psnr_db", "{:.2f} dB"),
             "SNR": ("measured_snr_db", "{:.1f} dB"),
@@ -53,7 +53,7 @@ class _Panel(QtWidgets.QWidget):
             "Level": ("level_db", "{:.1f} dBFS"),
             "Loop": ("loop", "{}"),
         }
-        texts = {name: str(count) for name, count in self._counts.items()}
+        texts = {"Received": str(self._tally.received), "Lost": str(self._tally.lost)}
         texts |= {
             n: form.format(line[key])
             for n, (key, form) in forms.items()

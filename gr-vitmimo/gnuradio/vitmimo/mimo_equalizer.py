@@ -1,7 +1,7 @@
 """MIMO Equalizer block."""
 
 from gnuradio.vitmimo.base import Block
-from vitmimo.link.messages import Estimated
+from vitmimo.link.messages import Estimated, Lost
 from vitmimo.link.receive import Equalizer
 
 
@@ -11,9 +11,13 @@ class MimoEqualizer(Block):
     def __init__(self) -> None:
         super().__init__("MIMO Equalizer")
         self._equalizer = Equalizer()
-        self.accept("in", self._equalize, Estimated)
+        self.accept("in", self._equalize, Estimated, Lost)
 
-    def _equalize(self, burst: Estimated) -> None:
+    def _equalize(self, burst: Estimated | Lost) -> None:
+        if isinstance(burst, Lost):
+            self._equalizer.skip(burst)
+            self.publish(burst)
+            return
         for frame in self._equalizer.push(burst):
             self.publish(frame)
 

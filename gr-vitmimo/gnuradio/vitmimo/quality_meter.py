@@ -16,14 +16,8 @@ class QualityMeter(Block):
     def __init__(self, min_psnr_db: float = 0.0) -> None:
         super().__init__("Quality Meter", ("out", "comparison"))
         self._min_psnr_db, self._scorer = float(min_psnr_db), Scorer()
-        self.received = self.lost = 0
-        self._total_db = 0.0
         self.accept("sent", self._sent, Picture, Lost)
         self.accept("received", self._received, Picture, Lost)
-
-    def mean_psnr_db(self) -> float:
-        """The mean over the pictures that arrived."""
-        return self._total_db / self.received if self.received else float("nan")
 
     def finish(self) -> None:
         for lost in self._scorer.finish():
@@ -32,7 +26,6 @@ class QualityMeter(Block):
     def _sent(self, picture: Picture | Lost) -> None:
         if isinstance(picture, Lost):
             # The source has reported the file that it could not read.
-            self.lost += 1
             self.publish(picture)
         else:
             for lost in self._scorer.sent(picture):
@@ -50,8 +43,6 @@ class QualityMeter(Block):
         if original is None or picture.psnr_db is None:
             self.fail("a picture arrived that was never on the `sent` port")
             return
-        self.received += 1
-        self._total_db += picture.psnr_db
         if picture.psnr_db < self._min_psnr_db:
             self.fail(f"{picture.name}: {picture.psnr_db:.2f} dB is under {self._min_psnr_db:g} dB")
         if not pmt.is_null(self.message_subscribers(pmt.intern("comparison"))):
@@ -59,6 +50,5 @@ class QualityMeter(Block):
             self.publish(replace(picture, pixels=pair), "comparison")
 
     def _lose(self, lost: Lost) -> None:
-        self.lost += 1
         self.fail(f"{lost.name or 'a picture'} was lost: {lost.reason}")
         self.publish(lost)

@@ -3,12 +3,15 @@
 from itertools import pairwise
 from typing import Any
 
-from gnuradio import gr
+import gnuradio.gr as gr
+
 from gnuradio.vitmimo.csi_estimator import CsiEstimator
 from gnuradio.vitmimo.flat_receiver import FlatReceiver
 from gnuradio.vitmimo.jscc_decoder import JsccDecoder
 from gnuradio.vitmimo.mimo_equalizer import MimoEqualizer
-from vitmimo.settings import antenna_count
+from gnuradio.vitmimo.ofdm_receiver import OfdmReceiver
+from gnuradio.vitmimo.streams import connect_antennas
+from vitmimo.settings import antenna_count, subcarriers_of
 
 
 class Receiver(gr.hier_block2):
@@ -26,11 +29,12 @@ class Receiver(gr.hier_block2):
         count = antenna_count(antennas)
         streams = gr.io_signature(count, count, gr.sizeof_gr_complex)
         gr.hier_block2.__init__(self, "Receiver", streams, gr.io_signature(0, 0, 0))
-        self.phy = FlatReceiver(count)
+        self.phy = (
+            OfdmReceiver(count, sample_rate) if subcarriers_of(phy) > 1 else FlatReceiver(count)
+        )
         self.estimator, self.equalizer = CsiEstimator(csi, method), MimoEqualizer()
         self.decoder = JsccDecoder(**settings)
-        for antenna in range(count):
-            self.connect((self, antenna), (self.phy, antenna))
+        connect_antennas(self, self, self.phy, count)
         for first, second in pairwise([self.phy, self.estimator, self.equalizer, self.decoder]):
             self.msg_connect(first, "out", second, "in")
         for block, port in ((self.decoder, "out"), (self.estimator, "report")):

@@ -4,12 +4,14 @@ import numpy as np
 
 from vitmimo.mimo.channel import complex_normal, draw_channel, noise_power
 from vitmimo.mimo.plan import Report
+from vitmimo.mimo.recorded import csi_file, draw_recorded
 from vitmimo.settings import Antennas, parse_antennas, parse_seed, parse_snr, within
 
 
 class FlatChannel:
     """H and the noise depend on the seed and the frame's number alone.
 
+    fading: `rayleigh`, `awgn`, or a .npy file of CSI, of which each picture gets one subcarrier.
     Between a sounding and its data, the SNR falls by `snr_drop_db`, and the share `stale` of the
     channel's power is drawn anew. For a channel of your own, override `draw` or `__call__`.
     """
@@ -25,6 +27,7 @@ class FlatChannel:
     ) -> None:
         self.antennas, self.snr_db = parse_antennas(antennas), parse_snr(snr_db)
         self._fading, self._seed = fading, parse_seed(seed)
+        self._recorded = csi_file(fading)
         self._drop = 10 ** (within("the SNR drop in dB", snr_drop_db, -50, 50) / 10)
         self._stale = within("the stale share", stale, 0, 1)
         self._sounded: int | None = None
@@ -33,7 +36,9 @@ class FlatChannel:
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """One picture's (rx, tx) channel. Entries of mean power 1 keep the SNR true."""
-        return draw_channel(self._fading, self.antennas, rng)
+        if self._recorded is None:
+            return draw_channel(self._fading, self.antennas, rng)
+        return rng.choice(draw_recorded(self._recorded, self.antennas, rng))
 
     def set_snr_db(self, snr_db: float) -> None:
         """Takes effect at the next frame; at once if the stream has had none."""

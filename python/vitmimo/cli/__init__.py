@@ -6,7 +6,10 @@ from typing import Any
 
 import click
 
+from vitmimo.cli.doctor import doctor
+from vitmimo.cli.evaluate import evaluate, plot
 from vitmimo.cli.grc import grc
+from vitmimo.cli.radio import pair, rx, tx
 from vitmimo.cli.simulate import simulate
 from vitmimo.cli.train import train
 from vitmimo.errors import InputError
@@ -25,7 +28,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[simulate, train, grc],
+    commands=[simulate, evaluate, plot, tx, rx, pair, train, doctor, grc],
     context_settings={
         "show_default": True,
         "help_option_names": ["-h", "--help"],

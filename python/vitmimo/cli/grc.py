@@ -11,7 +11,7 @@ from vitmimo.cli import options
 
 
 def grc_folder() -> Path:
-    """The installed block descriptions, with `examples` inside. They lie beside the native module."""
+    """The block descriptions, with `examples` inside. They lie beside the native module."""
     from vitmimo import _native
 
     return Path(_native.__file__).with_name("grc")
@@ -36,8 +36,7 @@ def grc(arguments: tuple[str, ...], compiles: bool, examples: Path | None) -> No
         return
     options.need_gnuradio()
     name = "grcc" if compiles else "gnuradio-companion"
-    search = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    if not (program := shutil.which(name, path=search)):
+    if not (program := shutil.which(name, path=options.program_path())):
         raise click.ClickException(f"{name} is not on the PATH; it comes with GNU Radio")
     blocks = filter(None, [str(grc_folder()), os.environ.get("GRC_BLOCKS_PATH")])
     # Companion runs flowgraphs with its own interpreter, so it must be started with this one.

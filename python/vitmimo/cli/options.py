@@ -1,6 +1,9 @@
 """Option types and the options that several commands share."""
 
-import importlib.util
+import functools
+import importlib
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +53,10 @@ def ratio(many: bool = False) -> Decorator:
     )
 
 
+def schemes(known: tuple[str, ...]) -> Parsed:
+    return Parsed("NAME", lambda name: settings.one_of("a scheme", name.lower(), known), many=True)
+
+
 PATH = click.Path(path_type=Path, readable=False)
 inputs = click.argument("inputs", nargs=-1, required=True, type=PATH, metavar="INPUT...")
 out_folder = click.option(
@@ -92,6 +99,54 @@ as_json = click.option(
 )
 
 
+def together(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator, in the order given."""
+    return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
+
+
+def _number(name: str, default: float, text: str) -> Decorator:
+    return click.option(name, type=type(default), default=default, help=text)
+
+
+sample_rate = click.option(
+    "--sample-rate",
+    type=Parsed("HZ", settings.parse_sample_rate),
+    default="1e6",
+    help="Samples a second, with OFDM.",
+)
+channel = click.option(
+    "--channel",
+    default="rayleigh",
+    type=Parsed(
+        "NAME", lambda name: name.lower() if name.lower() in settings.RADIO_FADINGS else name
+    ),
+    help="rayleigh, awgn, a .npy file of CSI, or with OFDM tdl-a, tdl-b or tdl-c.",
+)
+impairments = together(
+    _number("--cfo-hz", 0.0, "OFDM: carrier offset."),
+    _number("--clock-ppm", 0.0, "OFDM: sample-clock offset."),
+    _number("--doppler-hz", 0.0, "OFDM: largest Doppler shift."),
+    _number("--delay-spread-ns", 300.0, "OFDM: RMS delay spread of a tdl channel."),
+    _number("--correlation", 0.0, "OFDM: correlation of neighbouring antennas."),
+    _number("--linewidth-hz", 0.0, "OFDM: phase noise."),
+    _number("--dc-offset", 0.0, "OFDM: DC offset, as a share of full scale."),
+    _number("--iq-gain-db", 0.0, "OFDM: IQ gain imbalance."),
+    _number("--iq-phase-deg", 0.0, "OFDM: IQ phase imbalance."),
+    _number("--adc-bits", 12, "OFDM: converter resolution; 0 for none."),
+)
+link = together(
+    antennas,
+    loop,
+    channel,
+    choice("--phy", (*settings.SUBCARRIERS,), "The papers' flat channel, or the OFDM modem."),
+    estimator,
+    pilots,
+    seed,
+    sample_rate,
+    impairments,
+)
+
+
 def printer(
     as_json: bool, describe: Callable[[dict[str, Any]], str]
 ) -> Callable[[dict[str, Any]], None]:
@@ -108,10 +163,22 @@ def wrong_call() -> Iterator[None]:
         raise click.UsageError(printable(str(error))) from error
 
 
+INSTALL_GNURADIO = (
+    "install GNU Radio 3.10 (apt install gnuradio, or conda-forge's gnuradio), and use a Python "
+    "that sees it, such as a venv from `/usr/bin/python3 -m venv --system-site-packages`"
+)
+
+
 def need_gnuradio() -> None:
     """Say what to install, if GNU Radio is not there."""
-    if not (importlib.util.find_spec("gnuradio") and importlib.util.find_spec("gnuradio.gr")):
+    try:
+        importlib.import_module("gnuradio.gr")
+    except ImportError as error:
         raise click.ClickException(
-            "this command needs GNU Radio 3.10. Install it (apt install gnuradio, or conda-forge's "
-            "gnuradio), and use a Python that sees it: /usr/bin/python3 -m venv --system-site-packages"
-        )
+            f"this command needs GNU Radio ({error}): {INSTALL_GNURADIO}. `vitmimo doctor` says more"
+        ) from error
+
+
+def program_path() -> str:
+    """Where to look for GNU Radio's programs: beside this Python first, as conda has them."""
+    return os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])

@@ -15,15 +15,10 @@ from vitmimo.lines import describe
 @options.out_folder
 @options.snr("Mean SNR at one receive antenna.")
 @options.ratio()
-@options.antennas
-@options.loop
 @options.choice(
     "--csi", settings.CSI_MODES, "Estimate the channel from pilots, or know it as papers do."
 )
-@options.choice("--channel", settings.FADINGS, "The fading.")
-@options.estimator
-@options.pilots
-@options.seed
+@options.link
 @options.model
 @options.codec
 @options.device
@@ -50,14 +45,8 @@ def simulate(inputs: tuple[Path, ...], out: Path, as_json: bool, **chosen: Any) 
         for name in ("model", "codec", "device", "draws", "min_psnr", "compare")
     }
     with options.wrong_call():
-        link = LinkSettings(**chosen)
+        link = LinkSettings.of(**chosen)
     flowgraph = Simulation(inputs, out, link, report=options.printer(as_json, describe), **run)
     status = run_to_end(flowgraph)
-    meter = flowgraph.meter
-    if meter.received > 1:
-        left_out = f"; {meter.lost} lost and not counted" if meter.lost else ""
-        click.echo(
-            f"mean PSNR {meter.mean_psnr_db():.2f} dB over {meter.received} frames{left_out}",
-            err=True,
-        )
+    click.echo(flowgraph.sink.tally.summary(), err=True)
     raise SystemExit(status)

@@ -1,5 +1,6 @@
 """A trained codec as the radio uses it: NumPy in and out, with its promises checked."""
 
+import importlib.util
 import os
 import zlib
 from collections.abc import Sequence
@@ -19,6 +20,11 @@ SHIPPED = dict.fromkeys(("default", "best", "linear"), WEIGHTS / "default.safete
 POWER_TOLERANCE = 1e-3
 
 ModelName = str | os.PathLike[str]
+
+
+def shipped_models() -> list[str]:
+    """The names of the different schemes that this installation can send and receive."""
+    return ["default", "linear", *["hevc-ldpc"] * bool(importlib.util.find_spec("sionna"))]
 
 
 def checkpoint_path(model: ModelName) -> Path:
@@ -80,7 +86,8 @@ def checked_decode(
 class Model:
     """Encodes and decodes batches of uint8 pictures of one size."""
 
-    def __init__(self, codec: Codec, device: str = "cpu") -> None:
+    def __init__(self, codec: Codec, device: str = "cpu", name: str = "") -> None:
+        self.name = name or type(codec).__name__
         self.codec, self.device = codec.to(check_device(device)), device
         self.identity = zlib.crc32(architecture_name(type(codec)).encode())
         """A 32-bit hash of the weights, by which a frame names the model that made it."""
@@ -92,13 +99,21 @@ class Model:
     def load(
         cls, model: ModelName = "default", codec: CodecName | None = None, device: str = "cpu"
     ) -> "Model":
-        """model: `default`, `best`, `linear` (the default's core alone) or a checkpoint's path."""
+        """model: `default`, `best`, `linear` (the default's core), `hevc-ldpc` or a checkpoint."""
+        if model == "hevc-ldpc":
+            if model not in shipped_models():
+                raise InputError(
+                    "hevc-ldpc needs the `ldpc` extra; docs/results.md says how to add it"
+                )
+            from vitmimo.baselines.ldpc import HevcLdpc
+
+            return cls(HevcLdpc(), device, "hevc-ldpc")
         built = Checkpoint.load(checkpoint_path(model)).build(codec)
         if model == "linear":
             core = LinearCodec()
             core.tables.load_state_dict(built.get_submodule("tables").state_dict())
             built = core
-        return cls(built, device)
+        return cls(built, device, str(model))
 
     @torch.inference_mode()
     def encode(self, pictures: Sequence[np.ndarray], planned: np.ndarray) -> np.ndarray:
@@ -117,3 +132,12 @@ class Model:
 
     def _put(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
+
+
+def load_models(
+    models: ModelName | Sequence[ModelName], codec: CodecName | None, device: str
+) -> list[Model]:
+    """One model or several. Among several, `codec` is the class of those that are not shipped."""
+    names = [models] if isinstance(models, str | os.PathLike) else list(dict.fromkeys(models))
+    own = [name for name in names if str(name) not in (*SHIPPED, "hevc-ldpc")] or names
+    return [Model.load(name, codec if name in own else None, device) for name in names]

@@ -27,7 +27,8 @@ class Estimator:
             if len(burst.grid) < layout.rows:
                 return None
             found = self._from_pilots(burst, burst.grid[None, : layout.pilots], slice(0, 1))
-            return Report(found.channel[0], float(found.noise_power.mean()), frame.number)
+            noise_power = float(found.noise_power.mean())
+            return Report(found.channel[0], noise_power, frame.number, burst.signal.clipped)
         overhead, self._sounding_uses = overhead + self._sounding_uses, 0
 
         rx = burst.grid.shape[2]
@@ -52,8 +53,9 @@ class Estimator:
         if len(kept):
             mean_noise = float(thermal[kept].mean())
             snr_db = Report(np.concatenate(channel[kept][:64]), mean_noise).snr_db()
-        arrays = (array if whole.all() else array[kept] for array in (data, channel, noise))
-        return Estimated(*arrays, kept, burst.header, burst.signal, snr_db, overhead)
+        if not whole.all():
+            data, channel, noise = data[kept], channel[kept], noise[kept]
+        return Estimated(data, channel, noise, kept, burst.header, burst.signal, snr_db, overhead)
 
     def _runs(self, burst: Received) -> list[tuple[slice, slice, np.ndarray]]:
         """Each unbroken stretch of the burst: its pilot blocks, its segments and its rows."""

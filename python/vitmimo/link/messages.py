@@ -36,6 +36,7 @@ class Reception:
     overhead_uses: int
     erased: float = 0.0
     coarse: bool = False
+    model: str = ""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 LEAST_SHARE = 0.1
 """A frame of which less arrived is lost. This also bounds what a false header can allocate."""
+LONGEST_GAP = 1000
+"""A longer jump in frame numbers is another transmitter, not that many lost frames."""
 STRUCK_ROW = 1.8
 """An OFDM symbol with this many times the median power was struck by interference."""
 
@@ -49,6 +51,7 @@ class Equalizer:
 
     def __init__(self) -> None:
         self._seen: list[tuple[Estimated, np.ndarray, np.ndarray, np.ndarray]] = []
+        self._next_number: int | None = None
 
     def push(self, burst: Estimated) -> Iterator[Equalized | Lost]:
         """The frames that this burst ends: its own, or an earlier one that lost its last burst."""
@@ -60,6 +63,10 @@ class Equalizer:
                 or replace(header, index=last.index).pack() != last.pack()
             ):
                 yield from self.flush()
+        number, expected = header.frame.number, self._next_number
+        if expected is not None and number - expected <= LONGEST_GAP:
+            yield from (Lost("no header of it decoded", frame=n) for n in range(expected, number))
+        self._next_number = number + 1
         rows = (
             burst.segments[:, None] * layout.segment_rows + np.arange(layout.segment_rows)
         ).ravel()
@@ -70,6 +77,11 @@ class Equalizer:
         self._seen.append((burst, layout.first_row + rows[:count], estimates, variance))
         if header.index == header.bursts - 1:
             yield from self.flush()
+
+    def skip(self, lost: Lost) -> None:
+        """Note a frame that was reported lost earlier in the chain."""
+        if lost.frame is not None:
+            self._next_number = lost.frame + 1
 
     def flush(self) -> Iterator[Equalized | Lost]:
         """The unfinished frame, if there is one."""
@@ -107,7 +119,7 @@ def decode(model: "Model", frames: Sequence[Equalized]) -> list[Picture]:
         first.size,
     )
     return [
-        Picture(picture, reception=replace(each.reception, coarse=is_coarse))
+        Picture(picture, reception=replace(each.reception, coarse=is_coarse, model=model.name))
         for each, picture, is_coarse in zip(frames, pixels, coarse, strict=True)
     ]
 
@@ -117,6 +129,6 @@ def decode_known(models: Mapping[int, "Model"], equalized: Equalized) -> Picture
     frame = equalized.reception.frame
     if frame.model_id in models:
         return decode(models[frame.model_id], [equalized])[0]
-    held = ", ".join(f"{identity:08x}" for identity in models)
+    held = ", ".join(f"{model.name} ({known:08x})" for known, model in models.items())
     reason = f"sent with a different model ({frame.model_id:08x}); this receiver has {held}"
     return Lost(reason, frame=frame.number, signal=equalized.reception.signal)

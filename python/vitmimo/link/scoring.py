@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
+from vitmimo.errors import InputError
 from vitmimo.link.messages import Lost, Picture
+from vitmimo.pictures import Paths, list_pictures, read_picture
 from vitmimo.quality import psnr_db
 
 MAX_WAITING, MAX_WAITING_BYTES = 32, 2**28
@@ -37,6 +39,7 @@ class Scorer:
         if place is None or self._waiting[place][1].pixels.shape != picture.pixels.shape:
             return [], picture, None
         lost = [self._give_up() for _ in range(place)]
+        self._causes.clear()
         original = self._take()
         return lost, scored(picture, original), original
 
@@ -54,32 +57,32 @@ class Scorer:
         return replace(cause, name=self._take().name)
 
 
+class References:
+    """Local copies of the pictures that a distant transmitter sends, found by their identity."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths: dict[int, Path] = {}
+        self.unreadable: list[str] = []
+        for path in list_pictures(paths):
+            try:
+                self._paths.setdefault(Picture(read_picture(path)).identity, path)
+            except InputError as error:
+                self.unreadable.append(str(error))
+        if not self._paths:
+            raise InputError(f"there are no reference pictures in {paths}")
+
+    def score(self, picture: Picture) -> Picture:
+        """The picture with its original's name and its PSNR; unchanged if it has no copy here."""
+        if not (
+            picture.reception and (path := self._paths.get(picture.reception.frame.picture_id))
+        ):
+            return picture
+        original = Picture(read_picture(path), str(path))
+        return (
+            scored(picture, original) if original.pixels.shape == picture.pixels.shape else picture
+        )
+
+
 def scored(picture: Picture, original: Picture) -> Picture:
     """The received picture with its original's name and its PSNR."""
     return replace(picture, name=original.name, psnr_db=psnr_db(original.pixels, picture.pixels))
-
-
-def record(result: Picture | Lost) -> dict[str, Any]:
-    """What a log line says of a frame."""
-    line: dict[str, Any] = {"input": result.name or None}
-    if isinstance(result, Lost):
-        line |= {"lost": result.reason, "frame": result.frame}
-        signal = result.signal
-    elif reception := result.reception:
-        frame, signal = reception.frame, reception.signal
-        line |= {
-            "psnr_db": result.psnr_db,
-            "channel_uses": frame.uses,
-            "overhead_uses": reception.overhead_uses,
-            "frame": frame.number,
-            "picture_id": f"{frame.picture_id:08x}",
-            "model_id": f"{frame.model_id:08x}",
-            "ratio": frame.uses / result.pixels.size,
-            "loop": "closed" if frame.closed_loop else "open",
-            "measured_snr_db": reception.snr_db,
-            "erased": reception.erased,
-            "coarse": reception.coarse,
-        }
-    else:
-        return line | {"psnr_db": result.psnr_db}
-    return line | (vars(signal) if signal else {})

@@ -1,7 +1,7 @@
 """The transmitter's stages: encode, precode, frame."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -23,13 +23,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Encoder:
-    """snr_db: the SNR to plan for when there is no report."""
+    """snr_db: the SNR to plan for when there is no report.
+
+    backoff_db: how far below full power pictures are sent. Soundings are always at full power.
+    """
 
     model: "Model"
     antennas: Antennas
     ratio: Fraction
     snr_db: float
     subcarriers: int = 1
+    backoff_db: float = 0.0
 
     def sounding(self, number: int) -> Encoded:
         """A frame of pilots alone, one stream from each antenna, for the receiver to report on."""
@@ -47,14 +51,23 @@ class Encoder:
                 f"the encoder is set to {self.antennas} and {self.subcarriers}"
             )
 
+    def _plan(self, report: Report | None) -> tuple[Plan, np.ndarray]:
+        share = 10 ** (-self.backoff_db / 10)
+        if report:
+            plan, precoder = closed_loop(replace(report, noise_power=report.noise_power / share))
+        else:
+            plan, precoder = open_loop(
+                self.antennas, self.snr_db - self.backoff_db, self.subcarriers
+            )
+        return plan, precoder * np.float32(share**0.5)
+
     def encode(
         self, pictures: Sequence[Picture], first_number: int, reports: Sequence[Report | None]
     ) -> list[Encoded]:
         """Pictures of one size, each planned on its report, or in open loop if it has none."""
         height, width, _ = pictures[0].pixels.shape
         uses = channel_uses((height, width), self.ratio)
-        blind = self.antennas, self.snr_db, self.subcarriers
-        plans = [closed_loop(report) if report else open_loop(*blind) for report in reports]
+        plans = [self._plan(report) for report in reports]
         heatmaps = np.stack([plan.heatmap(uses) for plan, _ in plans])
         symbols = self.model.encode([picture.pixels for picture in pictures], heatmaps)
         encoded = []

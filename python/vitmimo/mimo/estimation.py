@@ -7,7 +7,7 @@ import numpy as np
 
 from vitmimo.mimo.scrambling import scrambler
 
-PILOT_KEY = 100
+PILOT_KEY, STREAM_KEY = 100, 104
 NOISY_SUBCARRIER = 3.0
 """A subcarrier with this many times the median noise has an interferer on it."""
 
@@ -17,7 +17,9 @@ def pilot_blocks(blocks: int, length: int, subcarriers: int, streams: int) -> np
     """(blocks, length, subcarriers, streams) of modulus 1, orthogonal over each block's length."""
     tones = np.exp(2j * np.pi / length * np.outer(np.arange(length), np.arange(streams)))
     phases = scrambler(PILOT_KEY, blocks * length * subcarriers).reshape(blocks, length, -1, 1)
-    return phases * tones[:, None].astype(np.complex64)
+    # Each stream has its own phases too, or a precoder would pile a row's power on one antenna.
+    own = scrambler(STREAM_KEY, blocks * subcarriers * streams).reshape(blocks, 1, -1, streams)
+    return phases * own * tones[:, None].astype(np.complex64)
 
 
 def least_squares(received: np.ndarray, pilots: np.ndarray) -> np.ndarray:

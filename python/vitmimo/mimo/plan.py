@@ -9,11 +9,12 @@ from scipy.linalg import dft
 
 from vitmimo.errors import InputError, check_array
 from vitmimo.mimo.channel import complex_normal, noise_power
-from vitmimo.mimo.equalizer import mmse
+from vitmimo.mimo.equalizer import hermitian, mmse
 from vitmimo.settings import MAX_ANTENNAS, Antennas, antenna_count, within
 
 LEVEL_RANGE_DB = (-60, 50)
 TOP_RUNG = 15
+WIDEBAND_PULL = 0.1
 OPEN_LOOP_QUANTILE = 0.75
 """Without a report, plan for a noise that a stream stays under this often in Rayleigh fading."""
 
@@ -22,12 +23,14 @@ OPEN_LOOP_QUANTILE = 0.75
 class Report:
     """Channel state: channel (subcarriers, rx, tx), and sigma^2 at one antenna.
 
-    frame: the number of the sounding that it answers.
+    frame: the number of the sounding that it answers. clipped: the share of that sounding's
+    samples at the converter's limit.
     """
 
     channel: np.ndarray
     noise_power: float
     frame: int = 0
+    clipped: float = 0.0
 
     def __post_init__(self) -> None:
         check_array("a report's channel", self.channel, np.complex64, (None, None, None))
@@ -131,11 +134,28 @@ def closed_loop(report: Report) -> tuple[Plan, np.ndarray]:
 
     The precoder gives the whole power of M to the min(rx, tx) streams.
     """
-    _, singular, right = np.linalg.svd(report.channel, full_matrices=False)
-    boost = right.shape[2] / right.shape[1]
-    variance = report.noise_power / (boost * singular.astype(np.float64) ** 2 + 1e-30)
-    precoder = boost**0.5 * right.conj().swapaxes(1, 2)
+    channel = report.channel.astype(np.complex128)
+    subcarriers, rx, tx = channel.shape
+    streams = min(rx, tx)
+    modes = _smooth_modes(channel) if subcarriers > 1 else hermitian(np.linalg.svd(channel)[2])
+    precoder = (tx / streams) ** 0.5 * modes[..., :streams]
+    _, variance = mmse(channel @ precoder, report.noise_power)
     return Plan.for_noise(variance), precoder.astype(np.complex64)
+
+
+def _smooth_modes(channel: np.ndarray) -> np.ndarray:
+    """V for each subcarrier, changing slowly between them so that estimates can be smoothed.
+
+    Where singular values are nearly equal, V is arbitrary, so a slight pull towards the whole
+    band's V decides it. Each column then takes the phase nearest to its neighbour's.
+    """
+    gram = hermitian(channel) @ channel
+    strengths, wideband = np.linalg.eigh(gram.mean(0))
+    pull = WIDEBAND_PULL * strengths.mean() * np.linspace(0, 1, len(strengths))
+    modes = np.linalg.eigh(gram + (wideband * pull) @ hermitian(wideband))[1][..., ::-1]
+    steps = np.angle(np.sum(modes[1:] * modes[:-1].conj(), axis=1))
+    modes[1:] *= np.exp(-1j * steps.cumsum(0))[:, None]
+    return modes
 
 
 @lru_cache(maxsize=256)

@@ -9,6 +9,19 @@ BREAK_NOISE, BREAK_SIGNAL = 3.0, 0.05
 difference in the burst, plus this share of the channel's power."""
 
 
+def _directions(values: np.ndarray) -> np.ndarray:
+    return values / (np.abs(values) + np.float32(1e-30))
+
+
+def _evened(raw: np.ndarray) -> np.ndarray:
+    """LS estimates as (blocks, subcarriers, entries), turned down where a tone disturbs them."""
+    raw = raw.reshape(*raw.shape[:2], -1)
+    turn = np.exp(1j * np.angle(_directions(raw[1:] * raw[:-1].conj()).sum((1, 2))))
+    unrest = np.sum(np.abs(raw[1:] - raw[:-1] * turn[:, None, None]) ** 2, axis=2).mean(0)
+    calm = 2 * np.median(unrest) + 1e-30
+    return raw * (calm / np.maximum(unrest, calm))[:, None]
+
+
 def steady_runs(received: np.ndarray, pilots: np.ndarray) -> list[tuple[int, int]]:
     """The first and last block of each run with no break: no lost samples, no struck pilots.
 
@@ -16,7 +29,7 @@ def steady_runs(received: np.ndarray, pilots: np.ndarray) -> list[tuple[int, int
     """
     if len(received) < 2:
         return []
-    raw = least_squares(received, pilots).reshape(len(received), -1)
+    raw = _evened(least_squares(received, pilots)).reshape(len(received), -1)
     power = np.sum(np.abs(raw) ** 2, axis=1, dtype=np.float64)
     alike = np.abs(np.sum(raw[1:] * raw[:-1].conj(), axis=1))
     change = np.maximum(power[1:] + power[:-1] - 2 * alike, 0)
@@ -36,8 +49,7 @@ def follow_phase(rows: np.ndarray, pilot_rows: np.ndarray, pilots: np.ndarray) -
     A carrier offset or phase noise turns all subcarriers alike. A clock offset turns each in
     proportion to its frequency and to time. pilot_rows: (blocks, length) indices.
     """
-    raw = least_squares(rows[pilot_rows], pilots)
-    raw = raw.reshape(*raw.shape[:2], -1)
+    raw = _evened(least_squares(rows[pilot_rows], pilots))
     times, positions = pilot_rows.mean(1), subcarrier_positions(raw.shape[1])
 
     phase = np.r_[0, np.angle(np.sum(raw[1:] * raw[:-1].conj(), axis=(1, 2))).cumsum()]

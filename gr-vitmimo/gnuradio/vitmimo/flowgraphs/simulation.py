@@ -4,12 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gnuradio import gr
+import gnuradio.gr as gr
+
 from gnuradio.vitmimo.image_sink import ImageSink
 from gnuradio.vitmimo.image_source import ImageSource
 from gnuradio.vitmimo.quality_meter import QualityMeter
+from gnuradio.vitmimo.radio_channel import RadioChannel
 from gnuradio.vitmimo.rayleigh_channel import RayleighChannel
 from gnuradio.vitmimo.receiver import Receiver
+from gnuradio.vitmimo.streams import connect_antennas
 from gnuradio.vitmimo.transmitter import Transmitter
 from vitmimo.link.settings import LinkSettings
 from vitmimo.pictures import Paths
@@ -31,19 +34,31 @@ class Simulation(gr.top_block):
     ) -> None:
         gr.top_block.__init__(self, "ViT-MIMO simulation")
         antennas = str(link.antennas)
+        phy: dict[str, Any] = {"phy": link.phy, "sample_rate": link.sample_rate}
         self.source = ImageSource(inputs, draws)
         self.transmitter = Transmitter(
-            antennas, link.pilots, ratio=link.ratio, loop=link.loop, snr_db=link.snr_db, **model
+            antennas,
+            link.pilots,
+            ratio=link.ratio,
+            loop=link.loop,
+            snr_db=link.snr_db,
+            **phy,
+            **model,
         )
-        self.channel = RayleighChannel(antennas, link.snr_db, link.channel, link.seed)
-        self.receiver = Receiver(link.antennas.rx, csi=link.csi, method=link.estimator, **model)
+        fading = antennas, link.snr_db, link.channel, link.seed
+        self.channel = (
+            RayleighChannel(*fading)
+            if link.phy == "flat"
+            else RadioChannel(*fading, link.sample_rate, **vars(link.impairments))
+        )
+        self.receiver = Receiver(
+            link.antennas.rx, csi=link.csi, method=link.estimator, **phy, **model
+        )
         self.meter, self.sink = QualityMeter(min_psnr), ImageSink(out, report=report)
 
         self.msg_connect(self.source, "out", self.transmitter, "in")
-        for antenna in range(link.antennas.tx):
-            self.connect((self.transmitter, antenna), (self.channel, antenna))
-        for antenna in range(link.antennas.rx):
-            self.connect((self.channel, antenna), (self.receiver, antenna))
+        connect_antennas(self, self.transmitter, self.channel, link.antennas.tx)
+        connect_antennas(self, self.channel, self.receiver, link.antennas.rx)
         self.msg_connect(self.receiver, "report", self.transmitter, "report")
         self.msg_connect(self.source, "out", self.meter, "sent")
         self.msg_connect(self.receiver, "out", self.meter, "received")

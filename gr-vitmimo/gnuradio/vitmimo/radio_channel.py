@@ -1,0 +1,44 @@
+"""Radio Channel block."""
+
+from typing import Any
+
+import numpy as np
+
+from gnuradio.vitmimo.pdu import from_dict
+from gnuradio.vitmimo.streams import MARK_TAG, StreamBlock, Streams
+from vitmimo.channels import radio
+from vitmimo.modem.flat import Mark
+from vitmimo.settings import parse_antennas
+
+
+class RadioChannel(StreamBlock):
+    """The channel between two free-running radios. `impairments` are `radio.Impairments`' fields.
+
+    redraw: draw the fading anew for each picture; otherwise only Doppler changes it.
+    """
+
+    def __init__(
+        self,
+        antennas: str = "2x2",
+        snr_db: float = 10.0,
+        fading: str | np.ndarray = "rayleigh",
+        seed: int = 0,
+        sample_rate: float = 1e6,
+        redraw: bool = True,
+        **impairments: Any,
+    ) -> None:
+        counts, faults = parse_antennas(antennas), radio.Impairments(**impairments)
+        super().__init__("Radio Channel", (), *counts)
+        self._channel = radio.RadioChannel(counts, snr_db, fading, seed, sample_rate, faults)
+        self._redraw = redraw
+        # The clock offset and the held-back samples make the output a little longer at times.
+        self.set_min_noutput_items(4 * radio.WINDOW)
+
+    def set_snr_db(self, snr_db: float) -> None:
+        self._channel.set_snr_db(snr_db)
+
+    def general_work(self, inputs: Streams, outputs: Streams) -> int:
+        samples, tags = self.next_stretch(inputs, len(outputs[0]) * 99 // 100 - 2 * radio.WINDOW)
+        if self._redraw and MARK_TAG in tags:
+            self.guard(lambda: self._channel.begin(from_dict(Mark, tags[MARK_TAG]).frame))
+        return self.write(outputs, self._channel(samples), {})

@@ -1,0 +1,1 @@
+"""The separation baselines: a picture codec, then a channel code."""

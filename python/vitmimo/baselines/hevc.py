@@ -1,0 +1,69 @@
+"""HEVC intra 4:4:4 through x265, which is what BPG is."""
+
+import bisect
+import re
+from collections.abc import Callable
+from fractions import Fraction
+
+import av
+import numpy as np
+from PIL import Image
+
+from vitmimo.errors import InputError
+
+PRESET = "slower"
+WORST_QP = 51
+HEADER_BYTES = 20
+"""Charged for each picture in place of x265's parameter sets, of which BPG sends only a digest."""
+LEAST_SIDE = 16
+_FIRST_PARAMETER_SET = 32
+_START_CODE = b"\x00\x00\x01"
+
+
+def _padded_size(size: tuple[int, int]) -> tuple[int, int]:
+    return max(size[0], LEAST_SIDE), max(size[1], LEAST_SIDE)
+
+
+def encode(pixels: np.ndarray, qp: int, preset: str = PRESET) -> tuple[bytes, bytes]:
+    """The parameter sets, which depend only on the size and the preset, and the slice."""
+    size = pixels.shape[0], pixels.shape[1]
+    height, width = _padded_size(size)
+    padded = np.pad(pixels, ((0, height - size[0]), (0, width - size[1]), (0, 0)), "edge")
+    planes = np.asarray(Image.fromarray(padded).convert("YCbCr")).transpose(2, 0, 1)
+    context = av.CodecContext.create("libx265", "w")
+    context.width, context.height, context.pix_fmt = width, height, "yuv444p"
+    context.time_base = Fraction(1)
+    tree = 64 if min(height, width) >= 64 else 32 if min(height, width) >= 32 else 16
+    parameters = (
+        f"qp={qp}:ipratio=1:keyint=1:ctu={tree}:max-tu-size={min(tree, 32)}:cbqpoffs=0:crqpoffs=0:"
+        "info=0:wpp=0:pools=none:frame-threads=1:log-level=none"
+    )
+    context.options = {"preset": preset, "tune": "psnr", "x265-params": parameters}
+    frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(planes), format="yuv444p")
+    try:
+        stream = b"".join(
+            bytes(packet) for packet in [*context.encode(frame), *context.encode(None)]
+        )
+    except av.FFmpegError as error:
+        raise InputError(f"x265 cannot encode a picture of {width}x{height}: {error}") from error
+    units = re.split(b"\x00?" + _START_CODE, stream)[1:]
+    sets = b"".join(_START_CODE + unit for unit in units if unit[0] >> 1 >= _FIRST_PARAMETER_SET)
+    (picture_slice,) = (unit for unit in units if unit[0] >> 1 < _FIRST_PARAMETER_SET)
+    return sets, picture_slice
+
+
+def decode(sets: bytes, picture_slice: bytes, size: tuple[int, int]) -> np.ndarray:
+    """The picture; raises `av.FFmpegError` or `ValueError` on a damaged slice."""
+    context = av.CodecContext.create("hevc", "r")
+    (frame,) = [
+        *context.decode(av.Packet(sets + _START_CODE + picture_slice)),
+        *context.decode(None),
+    ]
+    planes = [Image.fromarray(plane[: size[0], : size[1]]) for plane in frame.to_ndarray()]
+    return np.array(Image.merge("YCbCr", planes).convert("RGB"))
+
+
+def best_qp(length: Callable[[int], int], budget: int) -> int | None:
+    """The finest QP whose slice has at most `budget` bytes, or None if none has."""
+    qp = bisect.bisect_left(range(WORST_QP + 1), True, key=lambda qp: length(qp) <= budget)
+    return qp if qp <= WORST_QP else None

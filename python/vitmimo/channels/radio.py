@@ -1,0 +1,169 @@
+"""All that lies between two radios' samples: fading, two free oscillators, noise, converters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from vitmimo.channels.fading import Fading
+from vitmimo.mimo.channel import complex_normal, noise_power
+from vitmimo.mimo.tracking import phasor
+from vitmimo.modem import ofdm
+from vitmimo.settings import (
+    Antennas,
+    parse_antennas,
+    parse_sample_rate,
+    parse_seed,
+    parse_snr,
+    per_antenna,
+    within,
+)
+
+WINDOW, MARGIN = 256, 32
+HOP = WINDOW - 2 * MARGIN
+"""The channel is held for this many samples, and applied by overlap-save."""
+PASSBAND = 0.42
+"""In cycles a sample. Past this the response rolls off, as a radio's filters do."""
+RECEIVED_RMS = 0.05
+"""The mean signal level at a receive antenna at 0 dB of gain; full scale is 1."""
+
+
+@dataclass(frozen=True)
+class Impairments:
+    """dc_offset is in units of full scale, and 0 `adc_bits` is a converter with no limits.
+
+    gain_db: the receiver's, for all antennas or for each.
+    """
+
+    cfo_hz: float = 0.0
+    clock_ppm: float = 0.0
+    doppler_hz: float = 0.0
+    delay_spread_ns: float = 300.0
+    correlation: float = 0.0
+    linewidth_hz: float = 0.0
+    dc_offset: float = 0.0
+    iq_gain_db: float = 0.0
+    iq_phase_deg: float = 0.0
+    adc_bits: int = 12
+    gain_db: float | tuple[float, ...] = 0.0
+
+    def __post_init__(self) -> None:
+        limits = {
+            "cfo_hz": (-1e8, 1e8),
+            "clock_ppm": (-1000, 1000),
+            "doppler_hz": (0, 1e5),
+            "delay_spread_ns": (0, 1e6),
+            "correlation": (0, 1),
+            "linewidth_hz": (0, 1e5),
+            "dc_offset": (-1, 1),
+            "iq_gain_db": (-6, 6),
+            "iq_phase_deg": (-45, 45),
+            "adc_bits": (0, 24),
+        }
+        for name, (least, most) in limits.items():
+            within(name, getattr(self, name), least, most)
+
+
+class RadioChannel:
+    """A stream of (samples, tx) in, (samples, rx) out. It holds back up to `WINDOW` samples.
+
+    snr_db: on an occupied subcarrier at one receive antenna, when the modulator is at full power.
+    """
+
+    def __init__(
+        self,
+        antennas: Antennas | str = "2x2",
+        snr_db: float = 10.0,
+        fading: str | np.ndarray = "rayleigh",
+        seed: int = 0,
+        sample_rate: float = 1e6,
+        impairments: Impairments | None = None,
+    ) -> None:
+        self.antennas, self._seed = parse_antennas(antennas), parse_seed(seed)
+        self._rate, self._with = parse_sample_rate(sample_rate), impairments or Impairments()
+        self.set_snr_db(snr_db)
+        gains = 10 ** (np.array(per_antenna(self._with.gain_db, self.antennas.rx)) / 20)
+        self._level = (gains * RECEIVED_RMS / ofdm.RMS / self.antennas.tx**0.5).astype(np.float32)
+        self._frequencies = fft.fftfreq(WINDOW)
+        edge = ((np.abs(self._frequencies) - PASSBAND) / (0.5 - PASSBAND)).clip(0, 1)
+        self._filter = np.cos(np.pi / 2 * edge) ** 2
+        spread, doppler = (
+            self._with.delay_spread_ns * 1e-9 * self._rate,
+            self._with.doppler_hz / self._rate,
+        )
+        self._draw = Fading(
+            fading, self.antennas, self._frequencies, spread, doppler, self._with.correlation
+        ).drawer()
+        self._noise, self._jitter = (np.random.default_rng([self._seed, 0, k]) for k in (1, 2))
+        self._held = np.zeros((self.antennas.tx, MARGIN), np.complex64)
+        self._held_from, self._produced, self._phase = -MARGIN, 0, 0.0
+        self._frame: int | None = None
+        self.begin(0)
+
+    def set_snr_db(self, snr_db: float) -> None:
+        in_band = ofdm.RMS**2 * noise_power(parse_snr(snr_db), self.antennas.tx)
+        self._noise_rms = np.float32((in_band * ofdm.FFT / ofdm.CARRIERS) ** 0.5)
+
+    def begin(self, frame: int) -> None:
+        """Go on with the fading that the seed gives this frame."""
+        if frame != self._frame:
+            self._frame, self._response = (
+                frame,
+                self._draw(np.random.default_rng([self._seed, frame, 0])),
+            )
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        start = self._produced
+        faded = self._fade(samples)
+        if self._with.cfo_hz or self._with.linewidth_hz:
+            faded *= self._oscillators(start, len(faded))[:, None]
+        return self._convert(faded + self._noise_rms * complex_normal(self._noise, faded.shape))
+
+    def _fade(self, samples: np.ndarray) -> np.ndarray:
+        """Multipath, and resampling from the transmitter's clock to the receiver's."""
+        held = np.concatenate([self._held, samples.T], axis=1)
+        pace = 1 + self._with.clock_ppm * 1e-6
+        middles = self._produced + HOP * (
+            0.5 + np.arange(held.shape[1] // HOP + 1 + held.shape[1] // 10**5)
+        )
+        exact = middles * pace - HOP / 2 - MARGIN
+        starts = np.rint(exact).astype(np.int64) - self._held_from
+        count = int(np.searchsorted(starts, held.shape[1] - WINDOW, side="right"))
+        dropped = int(starts[count])
+        self._held, self._held_from = held[:, dropped:], self._held_from + dropped
+        self._produced += count * HOP
+        if not count:
+            return np.empty((0, self.antennas.rx), np.complex64)
+        # In double precision the rounded result is the same however the stream is cut up.
+        windows = held[:, starts[:count, None] + np.arange(WINDOW)].astype(np.complex128)
+        spectrum = fft.fft(windows, overwrite_x=True)
+        fraction = (exact - np.rint(exact))[: count if self._with.clock_ppm else 1]
+        spectrum *= self._filter * np.exp(2j * np.pi * np.outer(fraction, self._frequencies))
+        response = np.moveaxis(self._response(middles[:count]), (3, 2), (0, 1))
+        mixed = sum(paths * sent for paths, sent in zip(response, spectrum, strict=True))
+        faded = fft.ifft(mixed, overwrite_x=True)[..., MARGIN:-MARGIN]
+        return faded.astype(np.complex64).reshape(self.antennas.rx, -1).T
+
+    def _oscillators(self, start: int, count: int) -> np.ndarray:
+        """The carrier offset, and phase noise as a random walk. All antennas share them."""
+        cycles = self._with.cfo_hz / self._rate * np.arange(start, start + count)
+        if self._with.linewidth_hz:
+            steps = self._jitter.normal(
+                0, (self._with.linewidth_hz / (2 * np.pi * self._rate)) ** 0.5, count
+            )
+            walk = np.r_[self._phase, steps].cumsum()
+            cycles, self._phase = cycles + walk[1:], walk[-1]
+        return phasor(2 * np.pi * (cycles - np.rint(cycles)))
+
+    def _convert(self, samples: np.ndarray) -> np.ndarray:
+        """The receiver's gain, IQ imbalance, DC offset and converter."""
+        samples = np.ascontiguousarray(samples * self._level)
+        if self._with.iq_gain_db or self._with.iq_phase_deg:
+            skew, gain = np.radians(self._with.iq_phase_deg), 10 ** (self._with.iq_gain_db / 20)
+            samples.imag = gain * (np.cos(skew) * samples.imag + np.sin(skew) * samples.real)
+        parts = samples.view(np.float32)
+        parts += np.float32(self._with.dc_offset)
+        if self._with.adc_bits:
+            steps = np.float32(2 ** (self._with.adc_bits - 1))
+            parts[:] = np.rint(parts * steps).clip(-steps, steps - 1) / steps
+        return samples

@@ -1,0 +1,1 @@
+"""Measuring schemes on data sets, and plotting what was measured."""

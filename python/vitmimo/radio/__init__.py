@@ -1,0 +1,1 @@
+"""Between the modem and the world: feedback, recordings, the virtual radio and the link check."""
