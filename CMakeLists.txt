@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.18)
 project(gr-vitmimo LANGUAGES CXX)
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release)
+# pip runs this file to make the package. A plain `cmake` makes that same package through pip,
+# and installs it where GNU Radio looks.
+if(NOT SKBUILD)
+  include(cmake/SystemInstall.cmake)
+  return()
 endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

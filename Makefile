@@ -1,8 +1,8 @@
 # `make demo` and `make test` do all the set-up they need, on Debian or Ubuntu.
 
 BIN := .venv/bin
-PACKAGES := gnuradio gir1.2-gtk-3.0 python3-pyqtgraph python3-venv python3-dev g++ cmake
-TEST_PACKAGES := xvfb xauth fonts-dejavu-core
+PACKAGES := gnuradio gir1.2-gtk-3.0 python3-venv python3-dev g++ cmake
+TEST_PACKAGES := xvfb xauth imagemagick fonts-dejavu-core
 TORCH ?= torch==2.13.0
 INSTALLED := pyproject.toml CMakeLists.txt $(wildcard python/native/* grc/*.yml grc/examples/*)
 
@@ -10,12 +10,10 @@ INSTALLED := pyproject.toml CMakeLists.txt $(wildcard python/native/* grc/*.yml 
 
 setup: $(BIN)/vitmimo
 
-# NumPy stays at the version that GNU Radio was built with.
 $(BIN)/vitmimo: $(INSTALLED)
 	scripts/system-packages $(PACKAGES)
 	/usr/bin/python3 -m venv --system-site-packages .venv
-	$(BIN)/pip install --quiet $(TORCH) --editable '.[dev]' \
-		"numpy==$$(/usr/bin/python3 -s -c 'import numpy; print(numpy.__version__)')"
+	$(BIN)/pip install --quiet $(TORCH) --editable '.[dev]'
 	touch $@
 
 demo: setup

@@ -1,7 +1,7 @@
 id: vitmimo_image_source
 label: Image Source
 category: '[ViT-MIMO]/Pictures'
-flags: [python]
+flags: [python, throttle]
 
 parameters:
 - id: paths

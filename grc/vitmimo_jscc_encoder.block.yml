@@ -16,7 +16,7 @@ parameters:
   label: Bandwidth ratio
   dtype: real
   default: 1/12
-- id: loop
+- id: loop_mode
   label: Loop
   dtype: string
   default: closed
@@ -79,7 +79,7 @@ asserts:
 templates:
   imports: from gnuradio import vitmimo
   make: |-
-    vitmimo.JsccEncoder('%dx%d' % (${tx}, ${rx}), ratio=${ratio}, loop=${loop},
+    vitmimo.JsccEncoder('%dx%d' % (${tx}, ${rx}), ratio=${ratio}, loop=${loop_mode},
         snr_db=${snr_db}, phy=${phy}, report_timeout=${report_timeout},
         max_report_age=${max_report_age}, model=${model}, codec=${codec}, device=${device})
 

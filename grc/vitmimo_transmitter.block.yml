@@ -16,7 +16,7 @@ parameters:
   label: Bandwidth ratio
   dtype: real
   default: 1/12
-- id: loop
+- id: loop_mode
   label: Loop
   dtype: string
   default: closed
@@ -76,6 +76,9 @@ inputs:
 - domain: message
   id: report
   optional: true
+- domain: message
+  id: async_msgs
+  optional: true
 
 outputs:
 - domain: stream
@@ -91,12 +94,12 @@ templates:
   imports: from gnuradio import vitmimo
   make: |-
     vitmimo.Transmitter('%dx%d' % (${tx}, ${rx}), pilots=${pilots}, sample_rate=${sample_rate},
-        ratio=${ratio}, loop=${loop}, snr_db=${snr_db}, phy=${phy},
+        ratio=${ratio}, loop=${loop_mode}, snr_db=${snr_db}, phy=${phy},
         report_timeout=${report_timeout}, max_report_age=${max_report_age}, model=${model},
         codec=${codec}, device=${device})
 
 documentation: |-
-  JSCC Encoder, SVD Precoder, Framer and a modulator in one block: pictures in, one complex stream for each antenna out. For closed loop, connect the Receiver's `report` to `report`.
+  JSCC Encoder, SVD Precoder, Framer and a modulator in one block: pictures in, one complex stream for each antenna out. For closed loop, connect the Receiver's `report` to `report`. With a radio, connect its `async_msgs` too.
 
   TX antennas, RX antennas: 1 to 8 each. The link has as many streams as the smaller count.
   Bandwidth ratio: channel uses for each pixel value, side information included. The shipped model is trained for 1/96 to 1/4.

@@ -14,27 +14,10 @@ from vitmimo.errors import InputError
 from vitmimo.files import write_new_file
 
 MAX_PIXELS, MAX_SIDE = 160_000_000, 65_535
-EXTENSIONS = frozenset(
-    [
-        ".png",
-        ".apng",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".webp",
-        ".avif",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".gif",
-        ".ppm",
-        ".pgm",
-        ".pbm",
-        ".pnm",
-    ]
-)
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
+EXTENSIONS = {
+    suffix: name for suffix, name in Image.registered_extensions().items() if name in FORMATS
+}
 SAMPLES = Path(__file__).with_name("samples")
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -72,13 +55,14 @@ def check_size(height: int, width: int) -> None:
 def read_picture(path: Path) -> np.ndarray:
     """The picture as a viewer shows it: upright, in sRGB, on white, and its first frame."""
     try:
-        Image.init()
-        with Image.open(path, formats=[f for f in FORMATS if f in Image.OPEN]) as image:
+        with Image.open(path, formats=sorted(set(EXTENSIONS.values()))) as image:
             check_size(image.height, image.width)
             return to_array(image)
     except Image.UnidentifiedImageError:
         raise InputError(f"{path}: not a picture in a format that can be read") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 

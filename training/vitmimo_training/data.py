@@ -50,7 +50,7 @@ class Pictures:
         return {"photos": len(self._photos), "cifar10": len(self._thumbnails)}
 
     def batch(self, rng: np.random.Generator, recipe: Recipe) -> list[np.ndarray]:
-        """Random crops of one size, flipped and transposed."""
+        """Random crops of one size, flipped and transposed. Some of over one tile get odd sides."""
         if not self._photos or (len(self._thumbnails) and rng.random() < recipe.thumbnail_share):
             chosen = rng.integers(len(self._thumbnails), size=max(recipe.batch_pixels // 1024, 1))
             return [picture[:, :: rng.choice([-1, 1])] for picture in self._thumbnails[chosen]]
@@ -60,7 +60,7 @@ class Pictures:
             for index in rng.integers(len(self._photos), size=count)
         ]
         size = np.min([(recipe.crop, recipe.crop), *(photo.shape[:2] for photo in photos)], axis=0)
-        if rng.random() < ODD_SIZE_SHARE:
+        if rng.random() < ODD_SIZE_SHARE and recipe.crop > 32:
             size -= rng.integers(size // 3 + 1)
         corners = [rng.integers(photo.shape[:2] - size + 1) for photo in photos]
         return [

@@ -53,4 +53,19 @@ class Recipe:
 RECIPES = {
     "default": Recipe(),
     "finetune": Recipe(steps=2000, learning_rate=3e-4),
+    "published": Recipe(
+        steps=6000 * 49_000 // 128,
+        batch_pixels=128 * 32 * 32,
+        crop=32,
+        antennas=("2x2",),
+        ratio=(1 / 24, 1 / 24),
+        snr_db=(0, 22),
+        loop="closed",
+        varied_channels=False,
+        optimiser="adam",
+        learning_rate=1e-4,
+        warmup_steps=500,
+        decay_share=0.3,
+        log_loss=False,
+    ),
 }

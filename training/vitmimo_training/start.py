@@ -10,8 +10,11 @@ import torch
 from vitmimo.codec.base import Codec
 from vitmimo.codec.checkpoint import ARCHITECTURES, Checkpoint, CodecName, codec_class
 from vitmimo.codec.model import checkpoint_path
+from vitmimo.codec.published import PATCH_VALUES
 from vitmimo.errors import InputError
+from vitmimo.settings import parse_antennas, parse_ratio
 from vitmimo_training.cluster import Cluster
+from vitmimo_training.recipe import Recipe
 from vitmimo_training.trainer import Run, Trainer
 
 
@@ -48,6 +51,17 @@ def parse_arguments(pairs: Iterable[str]) -> dict[str, Any]:
         except ValueError:
             raise InputError(f"write {pair!r} as NAME=JSON, such as width=32") from None
     return arguments
+
+
+def published_arguments(recipe: Recipe) -> dict[str, Any]:
+    """The paper's network is built for the recipe's one ratio and count of streams."""
+    streams = {min(parse_antennas(antennas)) for antennas in recipe.antennas}
+    symbols = {
+        PATCH_VALUES * parse_ratio(ratio) * count for ratio in recipe.ratio for count in streams
+    }
+    if len(symbols) > 1 or max(symbols).denominator > 1:
+        raise InputError("the published network needs one ratio, with 48 x ratio x streams whole")
+    return {"symbols": int(max(symbols))}
 
 
 def start(origin: Origin, run: Run, cluster: Cluster) -> Trainer:

@@ -1,10 +1,11 @@
 """Link Monitor block."""
 
 import numpy as np
+from matplotlib.figure import Figure
 from PyQt5 import QtCore, QtWidgets
 
-# pyqtgraph takes whichever Qt is loaded already, and GNU Radio's is PyQt5.
-import pyqtgraph  # isort: skip
+# Matplotlib takes whichever Qt is loaded already, and GNU Radio's is PyQt5.
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg  # isort: skip
 
 from gnuradio.vitmimo.base import Block
 from vitmimo.lines import describe
@@ -12,7 +13,6 @@ from vitmimo.link.messages import Lost, Picture
 from vitmimo.link.records import Tally, record
 from vitmimo.mimo.plan import Report
 
-COLOURS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f")
 FIELDS = ("Received", "Lost", "PSNR", "SNR", "Carrier offset", "Level", "Loop", "Last failure")
 
 
@@ -23,10 +23,9 @@ class _Panel(QtWidgets.QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.plot = pyqtgraph.PlotWidget(background="w", labels={"left": "Eigenmode gain (dB)"})
-        self.plot.setMinimumHeight(170)
-        self.plot.showGrid(y=True)
-        self.plot.addLegend(colCount=4, offset=(-5, -5), labelTextColor="k")
+        self.canvas = FigureCanvasQTAgg(Figure((5, 2), layout="constrained"))
+        self.canvas.setFixedHeight(210)
+        self.plot = self.canvas.figure.subplots()
         self.values = {name: QtWidgets.QLabel("-") for name in FIELDS}
         form = QtWidgets.QFormLayout()
         for name, value in self.values.items():
@@ -34,7 +33,7 @@ class _Panel(QtWidgets.QWidget):
             value.setWordWrap(True)
             form.addRow(name, value)
         layout = QtWidgets.QHBoxLayout(self)
-        layout.addWidget(self.plot, 2)
+        layout.addWidget(self.canvas, 2)
         layout.addLayout(form, 1)
         self._tally = Tally()
         self._history: list[np.ndarray] = []
@@ -72,12 +71,14 @@ class _Panel(QtWidgets.QWidget):
             self._history = [*same, gains_db]
             gains_db = np.concatenate(self._history)
         self.plot.clear()
-        self.plot.setLabel("bottom", "Recent pictures" if flat else "Subcarrier")
-        for mode, (curve, colour) in enumerate(zip(gains_db.T, COLOURS, strict=False), 1):
-            marks = {"symbol": "o", "symbolSize": 5, "symbolBrush": colour, "symbolPen": None}
-            self.plot.plot(
-                curve, pen=pyqtgraph.mkPen(colour, width=2), name=f"mode {mode}", **marks
-            )
+        for mode, curve in enumerate(gains_db.T, 1):
+            self.plot.plot(curve, ".-", label=f"mode {mode}")
+        self.plot.set(
+            xlabel="Recent pictures" if flat else "Subcarrier", ylabel="Eigenmode gain (dB)"
+        )
+        self.plot.grid(alpha=0.3)
+        self.plot.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
+        self.canvas.draw_idle()
 
 
 class LinkMonitor(Block):

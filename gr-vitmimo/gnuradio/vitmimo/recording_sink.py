@@ -32,3 +32,6 @@ class RecordingSink(StreamSink):
             self._recorder.write(samples)
         except OSError as error:
             self.fail(f"{self._recorder.meta_path}: {error.strerror}; the recording stops here")
+
+    def finish(self) -> None:
+        self._recorder.seal()

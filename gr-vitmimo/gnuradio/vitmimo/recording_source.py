@@ -22,8 +22,8 @@ class RecordingSource(StreamSource):
             raise InputError(f"{file} has {recording.antennas} antennas, not {antennas}")
         super().__init__("Recording Source", recording.antennas)
         self.sample_rate, self._chunks = recording.sample_rate, recording.chunks()
-        if recording.fault:
-            self.fail(f"{file}: {recording.fault}; playing what there is")
+        if recording.is_truncated:
+            self.fail(f"{file}: the recording is truncated; playing what there is")
 
     def more(self) -> tuple[np.ndarray, dict[str, Any]] | None:
         return next(((samples, {}) for samples in self._chunks), None)

@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import av
 import numpy as np
-from PIL import Image
 
 from vitmimo.errors import InputError
 
@@ -18,6 +17,15 @@ HEADER_BYTES = 20
 LEAST_SIDE = 16
 _FIRST_PARAMETER_SET = 32
 _START_CODE = b"\x00\x00\x01"
+# Full-range BT.601, as in BPG. Pillow's own conversion truncates, which caps the PSNR at 45 dB.
+_TO_YCBCR = np.array(
+    [[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]]
+)
+_CENTRE = np.array([0.0, 128, 128])
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    return np.rint(values).clip(0, 255).astype(np.uint8, order="C")
 
 
 def _padded_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -29,7 +37,7 @@ def encode(pixels: np.ndarray, qp: int, preset: str = PRESET) -> tuple[bytes, by
     size = pixels.shape[0], pixels.shape[1]
     height, width = _padded_size(size)
     padded = np.pad(pixels, ((0, height - size[0]), (0, width - size[1]), (0, 0)), "edge")
-    planes = np.asarray(Image.fromarray(padded).convert("YCbCr")).transpose(2, 0, 1)
+    planes = _levels(padded @ _TO_YCBCR.T + _CENTRE).transpose(2, 0, 1)
     context = av.CodecContext.create("libx265", "w")
     context.width, context.height, context.pix_fmt = width, height, "yuv444p"
     context.time_base = Fraction(1)
@@ -59,8 +67,8 @@ def decode(sets: bytes, picture_slice: bytes, size: tuple[int, int]) -> np.ndarr
         *context.decode(av.Packet(sets + _START_CODE + picture_slice)),
         *context.decode(None),
     ]
-    planes = [Image.fromarray(plane[: size[0], : size[1]]) for plane in frame.to_ndarray()]
-    return np.array(Image.merge("YCbCr", planes).convert("RGB"))
+    planes = frame.to_ndarray()[:, : size[0], : size[1]].transpose(1, 2, 0)
+    return _levels((planes - _CENTRE) @ np.linalg.inv(_TO_YCBCR).T)
 
 
 def best_qp(length: Callable[[int], int], budget: int) -> int | None:

@@ -25,7 +25,7 @@ def _describe(progress: dict[str, Any]) -> str:
     type=click.Path(dir_okay=False, path_type=Path),
     help="The checkpoint. If it exists, the run resumes from it.",
 )
-@options.choice("--arch", ("vit",), "A built-in architecture.")
+@options.choice("--arch", ("vit", "published"), "Our codec, or the paper's network.")
 @options.codec
 @click.option(
     "--set",
@@ -39,7 +39,7 @@ def _describe(progress: dict[str, Any]) -> str:
     "--recipe",
     "preset",
     type=click.Choice([*RECIPES]),
-    help="A preset, which the options below change.  [default: default, or finetune with --init]",
+    help="A preset, which the options below change.  [default: by --arch and --init]",
 )
 @click.option("--steps", type=click.IntRange(1), help="Updates in the whole run.")
 @click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True))
@@ -92,17 +92,23 @@ def train(
     from vitmimo.mimo.recorded import read_csi
     from vitmimo_training.cluster import join_cluster
     from vitmimo_training.data import Pictures
-    from vitmimo_training.start import Origin, parse_arguments, start
+    from vitmimo_training.start import Origin, parse_arguments, published_arguments, start
     from vitmimo_training.trainer import Run
 
     for name in ("ratio", "snr_db"):
         if changes[name]:
             changes[name] = (float(min(changes[name])), float(max(changes[name])))
-    recipe = RECIPES[preset or ("finetune" if init else "default")]
+    recipe = RECIPES[
+        preset or ("published" if arch == "published" else "finetune" if init else "default")
+    ]
+    recorded = read_csi(csi_file) if csi_file else None
+    if recorded is not None and not changes["antennas"]:
+        changes["antennas"] = (f"{recorded.shape[3]}x{recorded.shape[2]}",)
     recipe = replace(recipe, **{key: value for key, value in changes.items() if value is not None})
     with options.wrong_call():
-        origin = Origin(arch, codec, parse_arguments(arguments), init)
+        needed = published_arguments(recipe) if arch == "published" and not init else {}
+        origin = Origin(arch, codec, needed | parse_arguments(arguments), init)
         check_device(device)
-    run = Run(Pictures(data), recipe, out, read_csi(csi_file) if csi_file else None, save_every)
+    run = Run(Pictures(data), recipe, out, recorded, save_every)
     with join_cluster(device) as cluster:
         start(origin, run, cluster).train(options.printer(as_json, _describe))

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from vitmimo.codec.base import Codec
 from vitmimo.codec.linear import LinearCodec
+from vitmimo.codec.published import PublishedCodec
 from vitmimo.codec.vit import ViTCodec
 from vitmimo.errors import InputError
 from vitmimo.files import replace_file
@@ -21,7 +22,7 @@ from vitmimo.files import replace_file
 FORMAT_VERSION = 1
 METADATA_KEY = "vitmimo"
 TRAINER_PREFIX = "trainer/"
-ARCHITECTURES: dict[str, type[Codec]] = {"vit": ViTCodec, "linear": LinearCodec}
+ARCHITECTURES: dict[str, type[Codec]] = {"vit": ViTCodec, "published": PublishedCodec}
 
 CodecName = str | type[Codec]
 """A user's codec: its class, `module:Class` or `file.py:Class`."""
@@ -50,6 +51,7 @@ def codec_class(codec: CodecName) -> type[Codec]:
 def architecture_name(kind: type[Codec]) -> str:
     """A built-in architecture's short name, or `user:Class`."""
     built_in = {value: name for name, value in ARCHITECTURES.items()}
+    built_in[LinearCodec] = "linear"
     return built_in.get(kind, f"user:{kind.__name__}")
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,11 +44,10 @@ class Mapping:
         variance = variance.view(-1, grid.rows, grid.cols, COEFFS)
         return cls(grid, source, gain, tunable, variance, level, planned.repeat_interleave(2, 1))
 
-    @cached_property
     def planned_logs(self) -> tuple[Tensor, Tensor]:
         """Each coefficient's log(1 + SNR) and log error variance, if all goes as planned."""
-        precision = self.place((self.level * self.gain).square() / self.planned)
-        log_snr = precision.mul_(self.variance).add_(1).log_()
+        snr = self.pick(self.variance) * (self.level * self.gain).square() / self.planned
+        log_snr = self.place(snr.log1p_())
         return log_snr, self.variance.log().sub_(log_snr)
 
     def pick(self, coeffs: Tensor) -> Tensor:
@@ -83,8 +81,8 @@ class LinearCodec(Codec):
         """(batch, reals): the symbols that carry the coefficients, before the frame's gain."""
         return self.gains(mapping) * mapping.pick(coeffs)
 
-    def refine(self, estimate: Tensor, error: Tensor, snr: Tensor, grid: Tiling) -> Tensor:
-        """The final coefficients, from the Wiener estimate, its error variance and the SNRs."""
+    def refine(self, estimate: Tensor, log_error: Tensor, log_snr: Tensor, grid: Tiling) -> Tensor:
+        """The final coefficients, from the Wiener estimate, its log error and log(1 + SNR)."""
         return estimate
 
     def encode(self, pictures: Tensor, planned: Tensor) -> Tensor:
@@ -94,6 +92,7 @@ class LinearCodec(Codec):
         classes = [_classes(c, layout, grid) for c, layout in zip(coeffs, layouts, strict=True)]
         allocations = [layout.allocate(c) for layout, c in zip(layouts, classes, strict=True)]
         mapping = Mapping.stack(allocations, grid, planned)
+        del allocations
 
         analog = self.analog(coeffs, mapping)
         energy = planned.new_tensor([layout.energy for layout in layouts])
@@ -101,8 +100,8 @@ class LinearCodec(Codec):
         side = np.zeros(analog.shape, np.float32)
         backoff = []
         for row, layout, labels, limit in zip(side, layouts, classes, limits.tolist(), strict=True):
-            row[layout.side_slots], gain = layout.side.encode(limit, labels)
-            backoff.append(gain / limit)
+            row[layout.side_slots], named = layout.side.encode(limit, labels)
+            backoff.append(named / limit)
         gain = limits * limits.new_tensor(backoff)
         reals = gain[:, None] * analog + torch.from_numpy(side).to(analog.device)
         reals = reals.scatter_add(1, _gain_slots(layouts, reals), _gradient_of(gain.log()[:, None]))
@@ -123,11 +122,14 @@ class LinearCodec(Codec):
         frame_gain = planned.new_tensor(gains)[:, None] * carried.exp()
         gain = frame_gain * self.gains(mapping)
         # A gain below the expected level shows a picture with more energy than its tables.
-        prior = mapping.variance * (mapping.level / frame_gain).square()[..., None, None]
-        snr = prior * mapping.place(gain.square() / noise)
-        error = prior / (1 + snr)
-        estimate = error * mapping.place(gain * reals / noise)
-        planes = grid.synthesise(self.refine(estimate, error, snr, grid))
+        boost = (mapping.level / frame_gain).square()
+        prior = boost * mapping.pick(mapping.variance)
+        snr = prior * gain.square() / noise
+        estimate = mapping.place(prior / (1 + snr) * gain * reals / noise)
+        log_snr = mapping.place(snr.log1p())
+        log_error = mapping.variance.log().add_(boost.log()[..., None, None]).sub_(log_snr)
+        del mapping, allocations, layouts
+        planes = grid.synthesise(self.refine(estimate, log_error, log_snr, grid))
         return Decoded(to_pictures(planes), torch.tensor(lost))
 
     def _layouts(self, planned: Tensor, grid: Tiling) -> list[Layout]:

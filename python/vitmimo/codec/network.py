@@ -4,7 +4,7 @@ Features are (batch, height, width, channels). Attention stays within a 32x32 ti
 convolutions cross tiles, so any picture size works. A condition is one vector for each tile.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 CONDITION = 32
 HEAD_WIDTH = 32
+STRIP_TILES = 24
 
 
 def zeroed(layer: nn.Module) -> nn.Module:
@@ -19,6 +20,26 @@ def zeroed(layer: nn.Module) -> nn.Module:
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer
+
+
+def by_strips(work: Callable[..., Tensor], condition: Tensor, *maps: Tensor) -> Tensor:
+    """`work(condition, *maps)`, a few rows of tiles at a time, for work that stays within a tile.
+
+    That keeps its intermediates in the cache, and their memory independent of the picture's size.
+    condition: (batch, tile rows, tile columns, ...). Axis 1 of each map spans the same rows.
+    """
+    batch, rows, cols = condition.shape[:3]
+    step = max(STRIP_TILES // (batch * cols), 1)
+    if rows <= step or torch.is_grad_enabled() or not condition.is_cpu:
+        return work(condition, *maps)
+    strips = zip(*(x.split(step * x.shape[1] // rows, 1) for x in (condition, *maps)), strict=True)
+    first = work(*next(strips))
+    result = first.new_empty(batch, first.shape[1] // step * rows, *first.shape[2:])
+    head, *rest = result.split(first.shape[1], 1)
+    head.copy_(first)
+    for place, strip in zip(rest, strips, strict=True):
+        place.copy_(work(*strip))
+    return result
 
 
 def _merge(x: Tensor, side: int) -> Tensor:
@@ -61,9 +82,12 @@ class Block(nn.Module):
         self.reduce = zeroed(nn.Linear(2 * width, width, bias=False))
 
     def forward(self, x: Tensor, condition: Tensor) -> Tensor:
+        nearby = self.position(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return by_strips(self._within_tiles, condition, nearby.add_(x))
+
+    def _within_tiles(self, condition: Tensor, x: Tensor) -> Tensor:
         (batch, rows, cols, _), width = condition.shape, x.shape[3]
         side, heads = x.shape[1] // rows, width // HEAD_WIDTH
-        x = x + self.position(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         if self.attend:
             tokens = _merge(F.layer_norm(x, (width,)), side).view(-1, side * side, width)
             qkv = (
@@ -95,19 +119,25 @@ class ViT(nn.Module):
         self.after = nn.ModuleList(Block(width, attend=False) for _ in range(after))
         self.head = zeroed(nn.Linear(width, 4 * 3))
 
-    def forward(self, planes: Tensor, heatmap: Tensor) -> Tensor:
-        """Returns 3 planes for (batch, planes, height, width) of whole tiles.
+    def forward(self, planes: Iterable[Tensor], heatmap: Tensor) -> Tensor:
+        """Returns 3 planes for some groups of 3, each (batch, 3, height, width) of whole tiles.
 
         heatmap: (batch, tile rows, tile columns, features).
         """
         condition = self.condition(heatmap)
-        fine = self.embed(_merge(planes.permute(0, 2, 3, 1), 2))
+        fine = by_strips(self._embed, condition, *(group.permute(0, 2, 3, 1) for group in planes))
         for block in self.before:
             fine = block(fine, condition)
-        coarse = self.down(_merge(fine, 2))
+        coarse = by_strips(lambda _, x: self.down(_merge(x, 2)), condition, fine)
         for block in self.middle:
             coarse = block(coarse, condition)
-        fine = fine + _split(self.up(coarse), 2)
+        fine = by_strips(lambda _, x, y: x + _split(self.up(y), 2), condition, fine, coarse)
         for block in self.after:
             fine = block(fine, condition)
-        return _split(self.head(fine), 2).permute(0, 3, 1, 2)
+        return by_strips(lambda _, x: _split(self.head(x), 2), condition, fine).permute(0, 3, 1, 2)
+
+    def _embed(self, _: Tensor, *groups: Tensor) -> Tensor:
+        planes = torch.cat([group.permute(0, 3, 1, 2) for group in groups], 1)
+        # The linear layer over each 2x2 patch, as a convolution, which needs no transposed copy.
+        kernel = self.embed.weight.view(-1, 2, 2, planes.shape[1]).permute(0, 3, 1, 2)
+        return F.conv2d(planes, kernel, self.embed.bias, stride=2).permute(0, 2, 3, 1).contiguous()

@@ -1,14 +1,14 @@
 """The default codec: two Vision Transformers around the linear core."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vitmimo.codec.linear import LinearCodec, Mapping
-from vitmimo.codec.network import ViT, zeroed
+from vitmimo.codec.network import ViT, by_strips, zeroed
 from vitmimo.codec.transform import COEFFS, DC, TILE, Tiling
 from vitmimo.errors import InputError
 
@@ -65,31 +65,49 @@ class ViTCodec(LinearCodec):
         self.step_size = nn.Parameter(torch.tensor([0.25, 0.25, 0.0, 0.0]))
 
     def gains(self, mapping: Mapping) -> Tensor:
-        return self._gains(mapping, self._heatmap(*mapping.planned_logs))
+        return self._gains(mapping, self._heatmap(*mapping.planned_logs()))
 
     def analog(self, coeffs: Tensor, mapping: Mapping) -> Tensor:
-        log_snr, log_error = mapping.planned_logs
+        log_snr, log_error = mapping.planned_logs()
         heatmap = self._heatmap(log_snr, log_error)
-        residual = _run(self.encoder, mapping.grid, [2 * coeffs, self.whitening * coeffs], heatmap)
         # The DC terms are left alone: a shift of the whole picture is one the decoder cannot see.
-        scale = (0.5 * log_error + 0.25 * log_snr).exp() * (2 * self.bands.sum(1))
+        scale = log_error.add_(log_snr, alpha=0.5).mul_(0.5).exp_().mul_(2 * self.bands.sum(1))
+        del log_snr
+        residual = _run(self.encoder, mapping.grid, self._views(coeffs), heatmap)
         return self._gains(mapping, heatmap) * mapping.pick(coeffs.addcmul(scale, residual))
 
-    def refine(self, estimate: Tensor, error: Tensor, snr: Tensor, grid: Tiling) -> Tensor:
+    def refine(self, estimate: Tensor, log_error: Tensor, log_snr: Tensor, grid: Tiling) -> Tensor:
         is_ac = self.bands.sum(1)
-        log_snr, log_error = (1 + snr).log(), error.log()
+        log_mean = by_strips(lambda x: (x.exp() @ is_ac / COEFFS).log()[..., None], log_error)
         # The DC terms are those of the whole picture's DCT; each tile shares in all their errors.
-        log_error[..., DC] = error[..., DC].log().mean((1, 2), keepdim=True)
-        log_mean = (error @ is_ac / COEFFS).log()[..., None]
-        in_noise_units = estimate * is_ac * (-0.25 * (log_error + log_snr + log_mean) - LOG2).exp()
-        views = [2 * estimate, self.whitening * estimate, in_noise_units]
-        residual = _run(self.decoder, grid, views, self._heatmap(log_snr, log_error))
-        # The residual is scaled by learned powers of the error, its tile's mean and the SNR.
+        dc_error = torch.zeros_like(log_error[:, :1, :1])
+        dc_error[..., DC] = log_error[..., DC].mean((1, 2), keepdim=True)
         own, tile, by_snr, bias = self.step_size
-        offset = tile * (log_mean - TYPICAL) - own * TYPICAL + bias + 0.5 * TYPICAL + LOG2
-        return estimate.addcmul(
-            offset.addcmul(own, log_error).addcmul(by_snr, log_snr).exp(), residual
-        )
+
+        def in_noise_units(mean: Tensor, error: Tensor, snr: Tensor, values: Tensor) -> Tensor:
+            return values * (is_ac / 2) * (-0.25 * (error + snr + mean)).exp()
+
+        def corrected(
+            mean: Tensor, error: Tensor, snr: Tensor, values: Tensor, residual: Tensor
+        ) -> Tensor:
+            """The residual is scaled by learned powers of the error, its tile's mean and the SNR."""
+            offset = tile * (mean - TYPICAL) + (0.5 - own) * TYPICAL + bias + LOG2
+            exponent = offset.addcmul(own, dc_error.addcmul(is_ac, error)).addcmul(by_snr, snr)
+            return values.addcmul(exponent.exp(), residual)
+
+        maps = log_mean, log_error, log_snr, estimate
+
+        def views() -> Iterator[Tensor]:
+            yield from self._views(estimate)
+            yield by_strips(in_noise_units, *maps)
+
+        residual = _run(self.decoder, grid, views(), self._heatmap(log_snr, log_error))
+        return by_strips(corrected, *maps, residual)
+
+    def _views(self, coeffs: Tensor) -> Iterator[Tensor]:
+        """The picture, and the picture with its spectrum flattened."""
+        yield 2 * coeffs
+        yield self.whitening * coeffs
 
     def _heatmap(self, log_snr: Tensor, log_error: Tensor) -> Tensor:
         """What the networks see: each tile's band means of log(1 + SNR) and of log error."""
@@ -102,9 +120,9 @@ class ViTCodec(LinearCodec):
         return mapping.gain * (correction * mapping.tunable).exp()
 
 
-def _run(network: ViT, grid: Tiling, views: list[Tensor], heatmap: Tensor) -> Tensor:
+def _run(network: ViT, grid: Tiling, views: Iterable[Tensor], heatmap: Tensor) -> Tensor:
     """The network works on pixels; its inputs and its output are coefficients."""
-    planes = torch.cat([grid.synthesise(view) for view in views], 1)
+    planes = (grid.synthesise(view) for view in views)
     if any(padding := (0, -grid.width % TILE, 0, -grid.height % TILE)):
-        planes = F.pad(planes, padding, mode="replicate")
+        planes = (F.pad(group, padding, mode="replicate") for group in planes)
     return grid.analyse(network(planes, heatmap)[..., : grid.height, : grid.width])

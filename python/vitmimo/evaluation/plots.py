@@ -1,6 +1,7 @@
 """Curves from saved runs and from receivers' logs, and pictures of results."""
 
 import io
+import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -129,7 +130,7 @@ def curves(points: Sequence[Line], axis: str, metric: str = "psnr_db") -> Figure
         plot.set_xticks(ticks, list(map(ratio_text, ticks)))
         plot.minorticks_off()
     plot.set(xlabel=AXES[axis], ylabel=METRICS[metric][0])
-    plot.set_title(", ".join(shared), fontsize=10, wrap=True)
+    plot.set_title(textwrap.fill(", ".join(shared), 80), fontsize=10)
     plot.grid(alpha=0.3)
     plot.legend(fontsize=8)
     return figure

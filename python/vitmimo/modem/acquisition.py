@@ -58,15 +58,8 @@ def acquire(samples: np.ndarray, offset: float) -> Lock | None:
 
     samples: (antennas, HEAD + 2 * SEARCH) with no DC, from SEARCH before the preamble's peak.
     """
-
-    def cells(window: int, offset: float) -> np.ndarray:
-        return ofdm.to_cells(samples[:, window : window + HEADER_ROWS * SYMBOL], offset)
-
-    def training(rows: np.ndarray) -> np.ndarray:
-        return rows[IS_TRAINING] * ofdm.TRAINING.conj()[..., None]
-
     window = SEARCH + ofdm.PREAMBLE + PREFIX // 2
-    raw = training(cells(window, offset))
+    raw = _training(_header_cells(samples, window, offset))
     # Every subcarrier counts alike here, so that one strong tone decides nothing.
     raw /= np.sqrt(np.mean(np.abs(raw) ** 2, axis=(0, 2), keepdims=True)) + 1e-30
     step = 0.0
@@ -75,19 +68,37 @@ def acquire(samples: np.ndarray, offset: float) -> Lock | None:
     channel = np.tensordot(np.exp(-1j * step * np.arange(len(raw))), raw, 1) / len(raw)
     if np.mean(np.abs(channel) ** 2) < LEAST_COHERENCE:
         return None
-    offset += step / (2 * np.pi * ofdm.TRAINING_STEP * SYMBOL)
 
     # Move the window so that the paths lie in the middle of the prefix.
     profile = np.sum(np.abs(_TO_DELAYS @ channel) ** 2, axis=1)
     window += int(_DELAYS[np.correlate(profile, _ROOM).argmax()])
-    rows = cells(window, offset)
-    raw = training(rows)
-    noise = np.var(raw, axis=0, ddof=1).mean(1)
-    noise = np.maximum(noise, 2 * np.median(noise) + 1e-30)
-    channel = smooth(raw.mean(0, keepdims=True), float(noise.mean()) / 2 / len(raw))[0]
-    matched = np.sum(rows[~IS_TRAINING] * channel.conj(), axis=2) / noise
+    # The training rows fix the offset only up to whole turns between them. In strong noise the
+    # preamble may have picked the wrong one, so the CRC decides.
+    turn = 1 / (ofdm.TRAINING_STEP * SYMBOL)
+    offsets = offset + turn * (step / (2 * np.pi) + np.array([0, -np.sign(step)]))
     try:
-        header = decode_header(matched.ravel(), CARRIERS) or "its header failed the CRC"
+        for candidate in offsets.tolist():
+            if header := _read_header(_header_cells(samples, window, candidate)):
+                return Lock(window, candidate, header)
     except InputError as error:
-        header = f"its header was refused: {error}"
-    return Lock(window, offset, header)
+        return Lock(window, candidate, f"its header was refused: {error}")
+    return Lock(window, float(offsets[0]), "its header failed the CRC")
+
+
+def _header_cells(samples: np.ndarray, window: int, offset: float) -> np.ndarray:
+    return ofdm.to_cells(samples[:, window : window + HEADER_ROWS * SYMBOL], offset)
+
+
+def _training(rows: np.ndarray) -> np.ndarray:
+    """Each training row's estimate of the channel."""
+    return rows[IS_TRAINING] * ofdm.TRAINING.conj()[..., None]
+
+
+def _read_header(rows: np.ndarray) -> Header | None:
+    raw = _training(rows)
+    noise = np.var(raw, axis=0, ddof=1).mean(1)
+    # Only a subcarrier with far more noise than most is trusted less.
+    noise = np.maximum(noise, 2 * np.median(noise) + 1e-30)
+    channel, _ = smooth(raw.mean(0, keepdims=True), float(noise.mean()) / 2 / len(raw))
+    matched = np.sum(rows[~IS_TRAINING] * channel.conj(), axis=2) / noise
+    return decode_header(matched.ravel(), CARRIERS)

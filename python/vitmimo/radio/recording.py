@@ -1,5 +1,6 @@
 """SigMF recordings: one file of `cf32_le` samples, with the antennas interleaved."""
 
+import json
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,35 +47,36 @@ class Recorder:
         self._data.flush()
         self._count += len(samples)
 
-    def close(self) -> None:
-        self._data.close()
+    def seal(self) -> None:
+        """Note the length, by which a reader knows if the file is cut short later."""
+        if self._count:
+            self._meta.add_annotation(0, self._count, {"core:label": "recorded"})
+            replace_file(self.meta_path, self._meta.dumps().encode())
 
 
 class Recording:
-    """Needs only the samples and their rate. `fault` says why the file seems cut short, if so."""
+    """Needs only the samples and their rate. `is_truncated`: the file was cut short."""
 
     def __init__(self, path: Path, sample_rate: float | None = None) -> None:
         names = get_sigmf_filenames(path)
-        if not (path.is_file() or names["meta_fn"].is_file()):
-            raise InputError(f"{path}: no such recording")
-        self.path, self.fault = path, ""
         try:
+            self._file = sigmf.SigMFFile(json.loads(names["meta_fn"].read_bytes()))
+            self.antennas = antenna_count(self._file.num_channels)
+            step = self._file.get_sample_size() * self.antennas
+            count, rest = divmod(names["data_fn"].stat().st_size, step)
+            if not (count and self._file.get_global_field("core:datatype").startswith("c")):
+                raise InputError("it has no complex samples")
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                self._file = sigmf.fromfile(str(path), skip_checksum=True)
-            self.antennas = antenna_count(self._file.num_channels)
-            rate = self._file.get_global_field("core:sample_rate", sample_rate)
-            if not (
-                self._file.sample_count and self._file.is_complex_data and self._file.data_file
-            ):
-                raise InputError("it has no complex samples")
-            if rate is None:
-                raise InputError("it has no sample rate; give one with --sample-rate")
+                self._file.set_data_file(
+                    names["data_fn"], skip_checksum=True, size_bytes=count * step
+                )
+            if (rate := self._file.get_global_field("core:sample_rate", sample_rate)) is None:
+                raise InputError("it has no sample rate")
             self.sample_rate = parse_sample_rate(rate)
-        except (SigMFError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except (SigMFError, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: cannot read the recording: {error}") from error
-        if any("Data source" in str(warning.message) for warning in caught):
-            self.fault = "the recording is truncated"
+        self.is_truncated = bool(rest) or any("final annotation" in str(w.message) for w in caught)
 
     def chunks(self) -> Iterator[np.ndarray]:
         """(samples, antennas) pieces."""

@@ -1,0 +1,136 @@
+id: vitmimo_virtual_usrp_source
+label: Virtual USRP Source
+category: '[ViT-MIMO]/Radio'
+flags: [python, throttle]
+
+parameters:
+- id: tx
+  label: TX antennas
+  dtype: int
+  default: '2'
+- id: rx
+  label: RX antennas
+  dtype: int
+  default: '2'
+- id: snr_db
+  label: SNR (dB)
+  dtype: real
+  default: '10'
+- id: fading
+  label: Fading
+  dtype: string
+  default: rayleigh
+  options: [rayleigh, awgn, tdl-a, tdl-b, tdl-c]
+  option_labels: [Rayleigh (flat), AWGN, TDL-A, TDL-B, TDL-C]
+- id: seed
+  label: Seed
+  dtype: int
+  default: '0'
+- id: sample_rate
+  label: Sample rate
+  dtype: real
+  default: 1e6
+- id: address
+  label: Address
+  dtype: string
+  default: 127.0.0.1:5590
+- id: cfo_hz
+  label: Carrier offset (Hz)
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+- id: clock_ppm
+  label: Clock offset (ppm)
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+- id: doppler_hz
+  label: Doppler (Hz)
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+- id: delay_spread_ns
+  label: Delay spread (ns)
+  dtype: real
+  default: '300'
+  category: Impairments
+  hide: part
+- id: correlation
+  label: Antenna correlation
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+- id: linewidth_hz
+  label: Phase noise linewidth (Hz)
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+- id: dc_offset
+  label: DC offset
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+- id: iq_gain_db
+  label: IQ gain error (dB)
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+- id: iq_phase_deg
+  label: IQ phase error (deg)
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+- id: adc_bits
+  label: Converter bits
+  dtype: int
+  default: '12'
+  category: Impairments
+  hide: part
+- id: gain_db
+  label: RX gain (dB)
+  dtype: real
+  default: '0'
+  category: Impairments
+  hide: part
+
+outputs:
+- domain: stream
+  dtype: complex
+  multiplicity: ${ rx }
+
+asserts:
+- ${ 1 <= tx <= 8 }
+- ${ 1 <= rx <= 8 }
+
+templates:
+  imports: from gnuradio import vitmimo
+  make: |-
+    vitmimo.VirtualUsrpSource('%dx%d' % (${tx}, ${rx}), snr_db=${snr_db}, fading=${fading},
+        seed=${seed}, sample_rate=${sample_rate}, address=${address}, cfo_hz=${cfo_hz},
+        clock_ppm=${clock_ppm}, doppler_hz=${doppler_hz}, delay_spread_ns=${delay_spread_ns},
+        correlation=${correlation}, linewidth_hz=${linewidth_hz}, dc_offset=${dc_offset},
+        iq_gain_db=${iq_gain_db}, iq_phase_deg=${iq_phase_deg}, adc_bits=${adc_bits},
+        gain_db=${gain_db})
+  callbacks:
+  - set_snr_db(${snr_db})
+
+documentation: |-
+  Takes a USRP Source's place: noise in real time, with a Virtual USRP Sink's bursts in it after a Radio Channel. If it is not read for two seconds it overflows, loses samples and sets an `rx_time` tag.
+
+  TX antennas, RX antennas: 1 to 8 each.
+  SNR: the mean on an occupied subcarrier at one receive antenna, with the OFDM Modulator at full power.
+  Fading: flat Rayleigh, AWGN, a 3GPP TDL profile, or the path of a .npy file of recorded CSI.
+  Seed: the same seed gives the same fading and noise.
+  Sample rate: turns the impairments' hertz and seconds into samples.
+  Impairments: carrier and clock offset, Doppler, the TDL delay spread, correlation between neighbouring antennas, phase noise, DC offset as a share of full scale, IQ imbalance, converter bits (0 for an ideal one) and receiver gain. At 0 dB of gain the mean signal is 26 dB below full scale.
+  Address: where it listens, on loopback.
+
+file_format: 1

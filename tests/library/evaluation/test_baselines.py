@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from support import crop, mean_psnr, run, send
+from vitmimo.baselines import hevc
+from vitmimo.baselines.capacity import Ladder, capacity, water_fill
+from vitmimo.codec.model import Model
+from vitmimo.mimo.plan import Report
+from vitmimo.quality import psnr_db
+
+
+def test_water_filling():
+    assert water_fill(np.array([3.0, 0.5, 1.0]), np.ones(3), 2) == pytest.approx([0, 1.25, 0.75])
+    report = Report(np.complex64([[[2, 0], [0, 0.1]]]), 1.0)
+    assert capacity(report, report, closed_loop=True) == pytest.approx([np.log2(9)] * 2)
+    assert capacity(report, report, closed_loop=False)[0] == pytest.approx(np.log2(5 * 1.01))
+
+
+@pytest.mark.parametrize("size", [(32, 32), (5, 70), (67, 91)])
+def test_hevc_fills_its_budget_and_no_more(size):
+    pixels = crop(*size)
+    sets, picture_slice = hevc.encode(pixels, 22)
+    expected, budget = (
+        hevc.decode(sets, picture_slice, size),
+        len(picture_slice) + hevc.HEADER_BYTES,
+    )
+    assert psnr_db(pixels, expected) > 36
+    assert psnr_db(pixels, Ladder(pixels).best(budget)) >= psnr_db(pixels, expected)
+    assert not np.array_equal(Ladder(pixels).best(budget - 1), expected)
+    assert Ladder(pixels).best(hevc.HEADER_BYTES) is None
+
+
+def test_the_bound_rises_with_snr_and_has_a_cliff(pictures):
+    lists = ["--snr", "5,15", "--snr-drop", "0,1"]
+    low, dropped, high, _ = run(
+        "evaluate", pictures, "--limit", 1, "--scheme", "hevc-capacity", *lists, "--json"
+    ).lines
+    assert high["psnr_db"] > low["psnr_db"] + 4
+    assert (low["lost"], dropped["lost"]) == (0, 1)
+
+
+def test_ldpc_delivers_the_picture_until_the_cliff():
+    pytest.importorskip("sionna", reason="hevc-ldpc needs the ldpc extra, and so NumPy 2")
+    model, link = Model.load("hevc-ldpc"), {"csi": "perfect", "ratio": "1/24"}
+    assert mean_psnr(model, crop(96, 96), 3, **link) > 33
+    assert send(model, crop(96, 96), snr_drop_db=4, **link)[0].reception.coarse

@@ -1,0 +1,192 @@
+import signal
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from support import CNN_CODEC, free_address, run
+from vitmimo.codec.checkpoint import Checkpoint
+from vitmimo.mimo.channel import complex_normal
+from vitmimo.pictures import write_picture
+from vitmimo_training.channels import draw_channels
+from vitmimo_training.data import Pictures
+from vitmimo_training.recipe import Recipe
+from vitmimo_training.trainer import Trainer
+
+SMALL = ["--crop", 32, "--batch-pixels", 4096]
+TINY_VIT = ["--set", "width=16", "--set", "decoder=[0,1,0]", *SMALL]
+
+
+def same_weights(*paths):
+    first, second = (Checkpoint.load(path).weights for path in paths)
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_a_users_codec_trains_and_crosses_the_flowgraph(pictures, tmp_path):
+    model, own = tmp_path / "cnn.safetensors", ["--codec", CNN_CODEC]
+    link = ["--ratio", "1/12", "--antennas", "2x2", "--snr", 10]
+    trained = run(
+        "train",
+        pictures,
+        "--out",
+        model,
+        *own,
+        *link,
+        *SMALL,
+        "--steps",
+        400,
+        "--save-every",
+        10,
+        "--json",
+    )
+    scores = [line["validation_psnr_db"]["photos"] for line in trained.lines]
+    assert scores[-1] > scores[0] + 5
+    sent = run(
+        "simulate", pictures, "--out", tmp_path / "out", "--model", model, *own, *link, "--json"
+    )
+    assert sent.exit_code == 0
+    assert min(line["psnr_db"] for line in sent.lines) > 20
+    unnamed = run("simulate", pictures, "--out", tmp_path / "out", "--model", model)
+    assert "'user:CnnCodec'" in unnamed.stderr
+
+
+def test_the_default_architecture_learns(pictures, tmp_path):
+    fixed = ["--ratio", "1/24", "--antennas", "2x2", "--snr", 10, "--loop", "closed", "--crop", 64]
+    lines = run(
+        "train",
+        pictures,
+        "--out",
+        tmp_path / "m",
+        *TINY_VIT,
+        *fixed,
+        "--steps",
+        150,
+        "--save-every",
+        5,
+        "--json",
+    ).lines
+    assert (
+        lines[-1]["validation_psnr_db"]["photos"] > lines[0]["validation_psnr_db"]["photos"] + 0.05
+    )
+
+
+def test_ctrl_c_saves_and_the_resumed_run_ends_the_same(pictures, tmp_path, monkeypatch):
+    def train(name, *more):
+        return run("train", pictures, "--out", tmp_path / name, *TINY_VIT, "--steps", 8, *more)
+
+    def interrupted(self, stop):
+        if self.progress["step"] == 3:
+            signal.raise_signal(signal.SIGINT)
+        return step(self, stop)
+
+    train("whole")
+    train("other", "--seed", 1)
+    step = Trainer._step
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "_step", interrupted)
+        assert train("resumed").exit_code == 1
+    assert Checkpoint.load(tmp_path / "resumed").progress["step"] == 4
+    assert train("resumed").exit_code == 0
+    assert same_weights(tmp_path / "whole", tmp_path / "resumed")
+    assert not same_weights(tmp_path / "whole", tmp_path / "other")
+
+    before, refused = (tmp_path / "whole").read_bytes(), train("whole", "--steps", 9)
+    assert "differs in steps" in refused.stderr
+    assert (tmp_path / "whole").read_bytes() == before
+
+
+def test_fine_tuning_on_recorded_csi(pictures, tmp_path):
+    np.save(tmp_path / "csi.npy", complex_normal(np.random.default_rng(0), (5, 30, 3, 2)))
+    options = [
+        "--init",
+        "default",
+        "--csi-file",
+        tmp_path / "csi.npy",
+        "--steps",
+        3,
+        *SMALL,
+        "--json",
+    ]
+    (line,) = run("train", pictures, "--out", tmp_path / "tuned", *options).lines
+    assert line["validation_psnr_db"]["photos"] > 28
+    assert Checkpoint.load(tmp_path / "tuned").progress["init"]["step"] > 1000
+
+
+def test_two_processes_train_one_model(programs, pictures, tmp_path):
+    arguments = ["train", pictures, "--codec", CNN_CODEC, *SMALL, "--steps", 5, "--json", "--out"]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        2,
+        "--master-addr",
+        "127.0.0.1",
+    ]
+    port = ["--master-port", free_address().split(":")[1]]
+    both = programs.start(
+        *torchrun, *port, "-m", "vitmimo", *arguments, tmp_path / "two", GLOO_SOCKET_IFNAME="lo"
+    )
+    run(*arguments, tmp_path / "one")
+    assert both.wait() == 0, "".join(both.err)
+    assert [line["step"] for line in both.lines] == [5]
+    assert not same_weights(tmp_path / "one", tmp_path / "two")
+
+
+def test_held_out_pictures_and_the_test_batch_are_never_trained_on(tmp_path):
+    for value in range(30):
+        write_picture(tmp_path / "photos", str(value), np.full((40, 40, 3), value, np.uint8))
+    np.arange(100, 200, dtype=np.uint8).repeat(3073).tofile(tmp_path / "data_batch_1.bin")
+    (tmp_path / "test_batch.bin").write_text("never opened")
+    data, rng = Pictures([tmp_path / "photos", tmp_path]), np.random.default_rng(0)
+    held = {picture[0, 0, 0] for _, batch in data.validation() for picture in batch}
+    batches = [*data.survey(), *(data.batch(rng, Recipe()) for _ in range(200))]
+    seen = {picture[0, 0, 0] for batch in batches for picture in batch}
+    assert (len(held), len(seen), held & seen) == (7, 123, set())
+
+
+def test_training_sees_erasures_and_plans_that_are_wrong():
+    rng = np.random.default_rng(0)
+    batches = [draw_channels(rng, Recipe(), torch.zeros(8, 3, 32, 32)) for _ in range(40)]
+    errors_db = torch.cat([(10 * (b.actual / b.planned).log10()).median(1).values for b in batches])
+    assert any(batch.actual.isinf().any() for batch in batches)
+    assert 0.5 < (errors_db.abs() < 1.5).float().mean() < 0.95
+
+
+@pytest.mark.parametrize(("keep", "message"), [(1, "two pictures or more"), (3, "b.png")])
+def test_unusable_data_stops_the_run_at_once(pictures, tmp_path, keep, message):
+    (pictures / "b.png").write_text("")
+    result = run("train", *sorted(pictures.iterdir())[:keep], "--out", tmp_path / "m")
+    assert (result.exit_code, message in result.stderr) == (1, True)
+
+
+def test_the_published_network_learns_and_runs_in_the_blocks(pictures, tmp_path):
+    small = [
+        "--arch",
+        "published",
+        "--set",
+        "width=32",
+        "--set",
+        "layers=1",
+        *SMALL,
+        "--learning-rate",
+        0.01,
+    ]
+    lines = run(
+        "train",
+        pictures,
+        "--out",
+        tmp_path / "m",
+        *small,
+        "--steps",
+        300,
+        "--save-every",
+        10,
+        "--json",
+    ).lines
+    assert lines[-1]["validation_psnr_db"]["photos"] > lines[0]["validation_psnr_db"]["photos"] + 8
+    for loop in ("closed", "open"):
+        link = ["--model", tmp_path / "m", "--ratio", "1/24", "--loop", loop, "--min-psnr", 15]
+        assert run("simulate", pictures, "--out", tmp_path / "out", *link).exit_code == 0
+    assert "ratio x streams = 4/48" in run("evaluate", pictures, "--model", tmp_path / "m").stderr
