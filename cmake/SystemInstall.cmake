@@ -12,7 +12,11 @@ if(GRCC AND NOT Python_EXECUTABLE)
   endif()
 endif()
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(COMMAND ${Python_EXECUTABLE} -c "import gnuradio.gr" RESULT_VARIABLE no_gnuradio)
+# A flowgraph has loaded GNU Radio's NumPy before it reaches this module, so that one must serve.
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -s -c "import gnuradio.gr, numpy; print(numpy.__version__, end='')"
+  OUTPUT_VARIABLE numpy_version
+  RESULT_VARIABLE no_gnuradio)
 if(no_gnuradio)
   message(FATAL_ERROR "${Python_EXECUTABLE} cannot import GNU Radio. Install GNU Radio 3.10, "
                       "or name its interpreter with -DPython_EXECUTABLE=.")
@@ -28,7 +32,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS python/* training/vitmimo_training/*
 add_custom_command(
   OUTPUT ${environment}/built
   COMMAND ${Python_EXECUTABLE} -m venv --system-site-packages ${environment}
-  COMMAND ${environment}/bin/python -s -m pip install --quiet ${VITMIMO_TORCH} ${CMAKE_SOURCE_DIR}
+  COMMAND ${environment}/bin/python -s -m pip install --quiet
+          ${VITMIMO_TORCH} numpy==${numpy_version} ${CMAKE_SOURCE_DIR}
   COMMAND ${CMAKE_COMMAND} -E touch ${environment}/built
   DEPENDS ${sources} pyproject.toml
   COMMENT "Building gr-vitmimo and fetching what it needs"

@@ -9,6 +9,7 @@ from support import crop
 from support.processes import Programs
 from vitmimo.codec.model import Model
 from vitmimo.pictures import write_picture
+from vitmimo.video import VideoWriter
 
 settings.register_profile(
     "quick",
@@ -53,3 +54,13 @@ def programs():
     yield started
     for program in started:
         program.stop(signal.SIGKILL)
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """A video of 30 frames, at 50 a second."""
+    writer = VideoWriter(tmp_path, "clip", 50, (48, 64))
+    for index in range(30):
+        writer.write(crop(48, 64, index))
+    writer.close()
+    return writer.path

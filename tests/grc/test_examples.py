@@ -210,3 +210,7 @@ def test_the_usrp_transmitter_and_receiver(compiled, programs, screen, pictures)
     assert sender.stop(signal.SIGTERM) == 0
     assert silent.wait() == 1
     assert "Nothing was transmitted" in silent.err[-1]
+
+
+def test_the_live_video_example(compiled, programs, screen, clip):
+    watch(programs, screen, compiled / "live_video.py", "--video", clip, "--width", 128)

@@ -117,6 +117,9 @@ class Block(gr.basic_block):
             if block := by_alias.get(pmt.symbol_to_string(pmt.car(link))):
                 yield block, pmt.symbol_to_string(pmt.cdr(link))
 
+    def has_input(self, port: str) -> bool:
+        return port in self._inputs
+
     def backlog(self, port: str) -> int:
         """Messages that wait at an input port."""
         return self.nmsgs(pmt.intern(port))

@@ -43,7 +43,8 @@ class JsccEncoder(ThreadedBlock):
     ) -> None:
         super().__init__("JSCC Encoder")
         counts, grid = settings.parse_antennas(antennas), settings.subcarriers_of(phy)
-        ratios = map(settings.parse_ratio, ratio if isinstance(ratio, list | tuple) else [ratio])
+        listed = [ratio] if isinstance(ratio, str) or not isinstance(ratio, Sequence) else ratio
+        ratios = map(settings.parse_ratio, listed)
         models = load_models(model, codec, device)
         self._encoders = [
             Encoder(each, counts, share, settings.parse_snr(snr_db), grid, backoff)

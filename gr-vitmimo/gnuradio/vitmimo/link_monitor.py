@@ -1,5 +1,7 @@
 """Link Monitor block."""
 
+import time
+
 import numpy as np
 from matplotlib.figure import Figure
 from PyQt5 import QtCore, QtWidgets
@@ -13,6 +15,8 @@ from vitmimo.link.messages import Lost, Picture
 from vitmimo.link.records import Tally, record
 from vitmimo.mimo.plan import Report
 
+REDRAW_SECONDS = 0.5
+"""A plot takes as long as a video frame, and holds Python's lock."""
 FIELDS = ("Received", "Lost", "PSNR", "SNR", "Carrier offset", "Level", "Loop", "Last failure")
 
 
@@ -35,7 +39,7 @@ class _Panel(QtWidgets.QWidget):
         layout = QtWidgets.QHBoxLayout(self)
         layout.addWidget(self.canvas, 2)
         layout.addLayout(form, 1)
-        self._tally = Tally()
+        self._tally, self._drawn_at = Tally(), 0.0
         self._history: list[np.ndarray] = []
         self.arrived.connect(self._show)
 
@@ -70,6 +74,9 @@ class _Panel(QtWidgets.QWidget):
             same = [past for past in self._history[-29:] if past.shape == gains_db.shape]
             self._history = [*same, gains_db]
             gains_db = np.concatenate(self._history)
+        if time.monotonic() < self._drawn_at + REDRAW_SECONDS:
+            return
+        self._drawn_at = time.monotonic()
         self.plot.clear()
         for mode, curve in enumerate(gains_db.T, 1):
             self.plot.plot(curve, ".-", label=f"mode {mode}")

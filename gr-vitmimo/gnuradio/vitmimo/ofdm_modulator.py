@@ -38,7 +38,7 @@ class OfdmModulator(BurstSource):
         return {TX_TIME_TAG: time_tag(start)}
 
     def late(self) -> None:
-        """The host is slow, or the radio's clock has drifted ahead. One burst reports many times."""
+        """The host is slow, or the radio's clock has drifted. One burst reports many times."""
         if time.monotonic() - self._raised_at > 1:
             self._lead, self._raised_at = self._lead + LEAD_STEP_SECONDS, time.monotonic()
             LOG.warning("%s: a burst was late; now sending %.2f s ahead", self.title, self._lead)

@@ -10,7 +10,7 @@ from vitmimo.settings import parse_sample_rate
 
 
 class OfdmReceiver(StreamSink):
-    """Finds bursts in the samples alone. An `rx_time` tag means that samples were lost before it."""
+    """Finds bursts in the samples alone. An `rx_time` tag marks lost samples."""
 
     def __init__(self, antennas: int = 2, sample_rate: float = 1e6) -> None:
         super().__init__("OFDM Receiver", antennas)

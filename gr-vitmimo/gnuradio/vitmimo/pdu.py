@@ -9,14 +9,12 @@ import struct
 import types
 import typing
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pmt
 
 from vitmimo.errors import InputError
-
-Message = TypeVar("Message")
 
 _VECTOR_HEAD = struct.Struct(">BBIH")
 _VECTOR_TAG, _NO_PADDING = 0x0A, 0x0100
@@ -52,7 +50,7 @@ def _from_vector(vector: Any, shape: Any) -> np.ndarray:
         np.frombuffer(serialised, _VECTOR_TYPES[serialised[1]], offset=_VECTOR_HEAD.size)
     )
     try:
-        return flat.reshape(pmt.to_python(shape) or "missing")
+        return flat.reshape(tuple(pmt.to_python(shape)))
     except (TypeError, ValueError):
         raise InputError(f"`shape` is {shape}, but the vector has {len(flat)} items") from None
 
@@ -62,7 +60,7 @@ def _shape(array: np.ndarray) -> Any:
 
 
 @cache
-def _fields(kind: type) -> dict[str, tuple[type, Any, bool]]:
+def _fields(kind: Any) -> dict[str, tuple[type, Any, bool]]:
     """Each field's type, its key, and whether it may be left out."""
     found = {}
     for field in dataclasses.fields(kind):
@@ -93,7 +91,7 @@ _KIND, _SHAPE = pmt.intern("kind"), pmt.intern("shape")
 def to_dict(record: Any, skip: str = "") -> Any:
     """A dataclass as a PMT dictionary. An array in it becomes the pair (shape . vector)."""
     entries = pmt.make_dict()
-    for name, (hint, key, _) in _fields(type(record)).items():
+    for name, (hint, key, _) in _fields(record.__class__).items():
         if (value := getattr(record, name)) is None or name == skip:
             continue
         if hint is np.ndarray:
@@ -104,7 +102,7 @@ def to_dict(record: Any, skip: str = "") -> Any:
     return entries
 
 
-def from_dict(kind: type[Message], entries: Any, **given: Any) -> Message:
+def from_dict(kind: Any, entries: Any, **given: Any) -> Any:
     """The inverse of `to_dict`. Keys that `kind` does not have are ignored."""
     if not pmt.is_dict(entries):
         raise InputError(f"a {kind.__name__} must be a dictionary")

@@ -15,7 +15,7 @@ from vitmimo.settings import antenna_count
 LENGTH_TAG, MARK_TAG, TRUTH_TAG = "packet_len", "vitmimo_mark", "vitmimo_truth"
 TX_TIME_TAG, RX_TIME_TAG = "tx_time", "rx_time"
 BUFFER_SAMPLES = 1 << 18
-"""A call gets half a buffer: enough for a whole OFDM burst, so that a radio is never left waiting."""
+"""A call gets half a buffer: enough for a whole OFDM burst, so that no radio is left waiting."""
 WORK_DONE = -1
 
 Streams = Sequence[np.ndarray]
@@ -48,7 +48,7 @@ class StreamBlock(Block):
         return [1] * ninputs
 
     def next_stretch(self, inputs: Streams, most: int) -> tuple[np.ndarray, dict[str, Any]]:
-        """Consume (samples, antennas) up to the next tag on input 0. Also its first sample's tags."""
+        """Consume (samples, antennas) up to the next tag on input 0. Also its tags."""
         count, start = min(most, *map(len, inputs)), self.nitems_read(0)
         tags = self.get_tags_in_range(0, start, start + count)
         count = min([count, *(tag.offset - start for tag in tags if tag.offset > start)])

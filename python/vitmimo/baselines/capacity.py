@@ -1,11 +1,10 @@
 """Water-filling, the capacity of a MIMO channel, and HEVC at that capacity."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
-from vitmimo.baselines import hevc
+from vitmimo.baselines.hevc import Ladder, decode
 from vitmimo.channels.flat import FlatChannel
 from vitmimo.errors import InputError
 from vitmimo.link.messages import Lost, Picture
@@ -43,19 +42,6 @@ def capacity(planned: Report, actual: Report, closed_loop: bool) -> tuple[float,
     return information(planned), information(actual)
 
 
-class Ladder:
-    """One picture's HEVC encodings, each made once however many links ask for it."""
-
-    def __init__(self, pixels: np.ndarray) -> None:
-        self._size = pixels.shape[0], pixels.shape[1]
-        self._encode = cache(lambda qp: hevc.encode(pixels, qp))
-
-    def best(self, budget: int) -> np.ndarray | None:
-        """The best picture in `budget` bytes, header included."""
-        qp = hevc.best_qp(lambda qp: len(self._encode(qp)[1]), budget - hevc.HEADER_BYTES)
-        return None if qp is None else hevc.decode(*self._encode(qp), self._size)
-
-
 class CapacityLink:
     """An ideal channel code on the same channel draws as `Link`. ladders: by picture identity."""
 
@@ -76,7 +62,9 @@ class CapacityLink:
             return Lost("the channel fell below the planned rate", picture.name)
         height, width, _ = picture.pixels.shape
         ladder = self._ladders.setdefault(picture.identity, Ladder(picture.pixels))
-        pixels = ladder.best(int(rate * channel_uses((height, width), self._settings.ratio) / 8))
-        if pixels is None:
+        picture_slice = ladder.best_slice(
+            int(rate * channel_uses((height, width), self._settings.ratio) / 8)
+        )
+        if picture_slice is None:
             return Lost("the coarsest HEVC picture does not fit", picture.name)
-        return scored(Picture(pixels), picture)
+        return scored(Picture(decode(picture_slice, (height, width))), picture)

@@ -2,8 +2,8 @@
 
 import bisect
 import re
-from collections.abc import Callable
 from fractions import Fraction
+from functools import cache, lru_cache, partial
 
 import av
 import numpy as np
@@ -32,7 +32,7 @@ def _padded_size(size: tuple[int, int]) -> tuple[int, int]:
     return max(size[0], LEAST_SIDE), max(size[1], LEAST_SIDE)
 
 
-def encode(pixels: np.ndarray, qp: int, preset: str = PRESET) -> tuple[bytes, bytes]:
+def _encode(pixels: np.ndarray, qp: int, preset: str) -> tuple[bytes, bytes]:
     """The parameter sets, which depend only on the size and the preset, and the slice."""
     size = pixels.shape[0], pixels.shape[1]
     height, width = _padded_size(size)
@@ -60,18 +60,37 @@ def encode(pixels: np.ndarray, qp: int, preset: str = PRESET) -> tuple[bytes, by
     return sets, picture_slice
 
 
-def decode(sets: bytes, picture_slice: bytes, size: tuple[int, int]) -> np.ndarray:
+def encode(pixels: np.ndarray, qp: int, preset: str = PRESET) -> bytes:
+    """The picture's one slice."""
+    return _encode(pixels, qp, preset)[1]
+
+
+@lru_cache(maxsize=16)
+def _parameter_sets(size: tuple[int, int]) -> bytes:
+    return _encode(np.zeros((*size, 3), np.uint8), WORST_QP, PRESET)[0]
+
+
+def decode(picture_slice: bytes, size: tuple[int, int]) -> np.ndarray:
     """The picture; raises `av.FFmpegError` or `ValueError` on a damaged slice."""
     context = av.CodecContext.create("hevc", "r")
     (frame,) = [
-        *context.decode(av.Packet(sets + _START_CODE + picture_slice)),
+        *context.decode(av.Packet(_parameter_sets(size) + _START_CODE + picture_slice)),
         *context.decode(None),
     ]
     planes = frame.to_ndarray()[:, : size[0], : size[1]].transpose(1, 2, 0)
     return _levels((planes - _CENTRE) @ np.linalg.inv(_TO_YCBCR).T)
 
 
-def best_qp(length: Callable[[int], int], budget: int) -> int | None:
-    """The finest QP whose slice has at most `budget` bytes, or None if none has."""
-    qp = bisect.bisect_left(range(WORST_QP + 1), True, key=lambda qp: length(qp) <= budget)
-    return qp if qp <= WORST_QP else None
+class Ladder:
+    """One picture's encodings, each made once however often it is asked for."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self._encode = cache(partial(encode, pixels))
+
+    def best_slice(self, budget: int) -> bytes | None:
+        """The slice at the finest QP that fits `budget` bytes with the header, if any does."""
+        room = budget - HEADER_BYTES
+        qp = bisect.bisect_left(
+            range(WORST_QP + 1), True, key=lambda qp: len(self._encode(qp)) <= room
+        )
+        return self._encode(qp) if qp <= WORST_QP else None

@@ -100,7 +100,7 @@ def _stretches(planned: np.ndarray) -> list[Stretch]:
             for level, power, variance in zip(distinct, powers, noise, strict=False)
         ]
         if all(found):
-            return found
+            return [stretch for stretch in found if stretch]
     return []
 
 
@@ -118,16 +118,12 @@ class HevcLdpc(Codec):
         ):
             stretches = _stretches(heatmap)
             sizes = _capacity_bits(stretches)
-            encode = cache(lambda qp, pixels=pixels: hevc.encode(pixels, qp)[1])
-            qp = hevc.best_qp(
-                lambda qp, encode=encode: len(encode(qp)), sum(sizes) // 8 - hevc.HEADER_BYTES
-            )
-            if qp is None:
+            picture_slice = hevc.Ladder(pixels).best_slice(sum(sizes) // 8)
+            if picture_slice is None:
                 continue
-            head = _FRAMING.pack(len(encode(qp)), binascii.crc_hqx(encode(qp), 0xFFFF))
-            payload = np.unpackbits(
-                np.frombuffer(head.ljust(hevc.HEADER_BYTES, b"\x55") + encode(qp), np.uint8)
-            )
+            head = _FRAMING.pack(len(picture_slice), binascii.crc_hqx(picture_slice, 0xFFFF))
+            packed = head.ljust(hevc.HEADER_BYTES, b"\x55") + picture_slice
+            payload = np.unpackbits(np.frombuffer(packed, np.uint8))
             # Filling up with the payload again keeps the bits even, and so the power.
             parts = torch.from_numpy(np.resize(payload, sum(sizes))).float().split(sizes)
             for stretch, bits in zip(stretches, parts, strict=True):
@@ -152,11 +148,6 @@ class HevcLdpc(Codec):
         return Decoded(shown, torch.tensor([pixels is None for pixels in pictures]))
 
 
-@cache
-def _parameter_sets(size: tuple[int, int]) -> bytes:
-    return hevc.encode(np.zeros((*size, 3), np.uint8), hevc.WORST_QP)[0]
-
-
 def _receive(
     symbols: Tensor, planned: np.ndarray, actual: Tensor, size: tuple[int, int]
 ) -> np.ndarray | None:
@@ -170,5 +161,5 @@ def _receive(
         length, crc = _FRAMING.unpack_from(payload)
         picture_slice = payload[hevc.HEADER_BYTES :][:length]
         if length and binascii.crc_hqx(picture_slice, 0xFFFF) == crc:
-            return hevc.decode(_parameter_sets(size), picture_slice, size)
+            return hevc.decode(picture_slice, size)
     return None

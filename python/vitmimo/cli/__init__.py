@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from vitmimo.cli.bench import bench
 from vitmimo.cli.doctor import doctor
 from vitmimo.cli.evaluate import evaluate, plot
 from vitmimo.cli.grc import grc
@@ -28,7 +29,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[simulate, evaluate, plot, tx, rx, pair, train, doctor, grc],
+    commands=[simulate, evaluate, plot, tx, rx, pair, train, bench, doctor, grc],
     context_settings={
         "show_default": True,
         "help_option_names": ["-h", "--help"],

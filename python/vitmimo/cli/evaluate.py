@@ -131,7 +131,7 @@ def evaluate(
 )
 @options.choice("--metric", ("psnr_db", "ms_ssim"), "The vertical axis.")
 def plot(files: tuple[Path, ...], out: Path, against: str, metric: str) -> None:
-    """Overlay saved results of `evaluate` and logs of `rx --reference`, without running them again."""
+    """Overlay saved results of `evaluate` and logs of `rx --reference`."""
     if out.suffix.lower() not in (".pdf", ".png", ".svg"):
         raise click.UsageError("--out must end in .pdf, .png or .svg")
     from vitmimo.evaluation.plots import curves, read_points, rendered

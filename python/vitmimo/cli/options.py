@@ -134,6 +134,19 @@ impairments = together(
     _number("--iq-phase-deg", 0.0, "OFDM: IQ phase imbalance."),
     _number("--adc-bits", 12, "OFDM: converter resolution; 0 for none."),
 )
+video = together(
+    click.option(
+        "--width",
+        type=click.IntRange(0, 65535),
+        default=0,
+        help="Scale videos to this width; 0 keeps it.",
+    ),
+    click.option(
+        "--live",
+        is_flag=True,
+        help="Play videos in real time, like a camera: drop frames when the link is behind.",
+    ),
+)
 link = together(
     antennas,
     loop,
@@ -164,7 +177,7 @@ def wrong_call() -> Iterator[None]:
 
 
 INSTALL_GNURADIO = (
-    "install GNU Radio 3.10 (apt install gnuradio, or conda-forge's gnuradio), and use a Python "
+    "install GNU Radio 3.10 (apt install gnuradio, or from conda-forge), and use a Python "
     "that sees it, such as a venv from `/usr/bin/python3 -m venv --system-site-packages`"
 )
 

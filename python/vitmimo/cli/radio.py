@@ -130,6 +130,7 @@ def _reporter(
     help="Seconds after which a report is too old.",
 )
 @options.pilots
+@options.video
 @click.option("--check", is_flag=True, help="Send only soundings, for `vitmimo rx --check`.")
 def tx(
     inputs: tuple[Path, ...],
@@ -140,7 +141,7 @@ def tx(
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    """Transmit pictures over the OFDM modem.
+    """Transmit pictures, videos or a camera (/dev/video0) over the OFDM modem.
 
     With lists of ratios, back-offs or schemes, each picture goes out once for every combination.
     """
@@ -150,11 +151,12 @@ def tx(
     options.need_gnuradio()
     from gnuradio.vitmimo.flowgraphs.running import run_to_end
     from gnuradio.vitmimo.flowgraphs.transmission import Transmission
+    from vitmimo.link.inputs import is_camera
 
     named = [name for scheme in schemes for name in (models if scheme == "vitmimo" else [scheme])]
     report = _reporter(as_json, log, describe)
     flowgraph = Transmission(inputs, radio, report, model=named, **chosen)
-    status = run_to_end(flowgraph, endless=check or chosen["repeat"])
+    status = run_to_end(flowgraph, endless=check or chosen["repeat"] or any(map(is_camera, inputs)))
     flowgraph.wait_for_the_air()
     raise SystemExit(status)
 
@@ -178,6 +180,12 @@ def tx(
     "--check",
     is_flag=True,
     help="Print antenna levels, SNR, clipping and advice, in place of pictures.",
+)
+@click.option(
+    "--video-fps",
+    type=click.FloatRange(0, 1000),
+    default=0.0,
+    help="Write one video at this frame rate, in place of pictures.",
 )
 @options.estimator
 @options.snr("Virtual radio: the SNR when the transmitter's gain is 0 dB.")

@@ -29,24 +29,26 @@ from vitmimo.lines import describe
     "--min-psnr", type=float, default=0.0, help="Exit with 1 if a picture is under this many dB."
 )
 @click.option("--compare", is_flag=True, help="Also write sent and received side by side.")
+@options.video
 @options.as_json
 def simulate(inputs: tuple[Path, ...], out: Path, as_json: bool, **chosen: Any) -> None:
     """Send pictures through the GNU Radio flowgraph and write what arrives.
 
-    An INPUT is a picture or a folder of them.
+    An INPUT is a picture, a folder of pictures, a video file or a camera (/dev/video0).
     """
     options.need_gnuradio()
     from gnuradio.vitmimo.flowgraphs.running import run_to_end
     from gnuradio.vitmimo.flowgraphs.simulation import Simulation
+    from vitmimo.link.inputs import is_camera
     from vitmimo.link.settings import LinkSettings
 
     run = {
         name: chosen.pop(name)
-        for name in ("model", "codec", "device", "draws", "min_psnr", "compare")
+        for name in ("model", "codec", "device", "draws", "min_psnr", "compare", "width", "live")
     }
     with options.wrong_call():
         link = LinkSettings.of(**chosen)
     flowgraph = Simulation(inputs, out, link, report=options.printer(as_json, describe), **run)
-    status = run_to_end(flowgraph)
+    status = run_to_end(flowgraph, endless=any(map(is_camera, inputs)))
     click.echo(flowgraph.sink.tally.summary(), err=True)
     raise SystemExit(status)

@@ -50,7 +50,7 @@ class SideBudget:
         """levels_db: (n,) integers, the planned noise of the complex symbols, best first."""
         count = len(levels_db)
         wanted = 10 ** ((GAIN_SNR_DB + levels_db[len(GAIN_TONES) - 1]) / 10)
-        gain_energy = np.clip(wanted, *(share * count for share in GAIN_POWER_SHARES))
+        gain_energy = count * np.clip(wanted / count, *GAIN_POWER_SHARES)
         gain_amplitude = float(np.sqrt(gain_energy / len(GAIN_TONES)))
         for bits in CLASS_BITS[:-1] if tiles >= THUMBNAIL_TILES else ():
             pairs = convolutional.coded_pairs(bits * tiles)

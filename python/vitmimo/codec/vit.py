@@ -90,7 +90,7 @@ class ViTCodec(LinearCodec):
         def corrected(
             mean: Tensor, error: Tensor, snr: Tensor, values: Tensor, residual: Tensor
         ) -> Tensor:
-            """The residual is scaled by learned powers of the error, its tile's mean and the SNR."""
+            """Scales the residual by learned powers of the error, its tile's mean and the SNR."""
             offset = tile * (mean - TYPICAL) + (0.5 - own) * TYPICAL + bias + LOG2
             exponent = offset.addcmul(own, dc_error.addcmul(is_ac, error)).addcmul(by_snr, snr)
             return values.addcmul(exponent.exp(), residual)

@@ -9,7 +9,8 @@ import torch
 from pytorch_msssim import ms_ssim
 from tqdm import tqdm
 
-from vitmimo.baselines.capacity import CapacityLink, Ladder
+from vitmimo.baselines.capacity import CapacityLink
+from vitmimo.baselines.hevc import Ladder
 from vitmimo.codec.checkpoint import architecture_name
 from vitmimo.codec.model import Model, to_tensor
 from vitmimo.evaluation.dataset import Dataset

@@ -106,7 +106,7 @@ def _scheme(point: Line) -> str:
 
 
 def curves(points: Sequence[Line], axis: str, metric: str = "psnr_db") -> Figure:
-    """The metric against one setting. What all points share is the title; the rest is the legend."""
+    """The metric against one setting. The title holds what all points share."""
     points = [p for p in points if p.get(metric) is not None and p.get(axis) is not None]
     if not points:
         raise InputError(f"no result has both {axis} and {metric}")

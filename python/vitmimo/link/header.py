@@ -74,7 +74,9 @@ class Header:
     @cached_property
     def layout(self) -> BurstLayout:
         frame = self.frame
-        return burst_layout(frame.uses, *frame.plan.levels_db.shape, self.pilots, self.index)
+        return burst_layout(
+            frame.uses, frame.subcarriers, frame.plan.streams, self.pilots, self.index
+        )
 
     @staticmethod
     def packed_size(subcarriers: int) -> int:

@@ -41,12 +41,17 @@ class Reception:
 
 @dataclass(frozen=True)
 class Picture:
-    """pixels: (height, width, 3) uint8. The name is local: it does not cross the channel."""
+    """pixels: (height, width, 3) uint8. The rest is local: it does not cross the channel.
+
+    frame_rate: of the video that it is a frame of. captured: when, on `time.monotonic`'s clock.
+    """
 
     pixels: np.ndarray
     name: str = ""
     reception: Reception | None = None
     psnr_db: float | None = None
+    frame_rate: float | None = None
+    captured: float | None = None
 
     def __post_init__(self) -> None:
         check_array("a picture", self.pixels, np.uint8, (None, None, 3))

@@ -1,5 +1,6 @@
 """What the two ends' logs say of each frame."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +42,8 @@ def record(result: Picture | Lost) -> dict[str, Any]:
         line |= {"psnr_db": None, "lost": result.reason, "frame": result.frame}
         return line | (vars(result.signal) if result.signal else {})
     line["psnr_db"] = result.psnr_db
+    if result.captured is not None:
+        line["delay_s"] = time.monotonic() - result.captured
     if reception := result.reception:
         line |= _frame_fields(reception.frame, reception.model) | vars(reception.signal)
         line |= {"overhead_uses": reception.overhead_uses, "measured_snr_db": reception.snr_db}

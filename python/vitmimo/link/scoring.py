@@ -84,5 +84,6 @@ class References:
 
 
 def scored(picture: Picture, original: Picture) -> Picture:
-    """The received picture with its original's name and its PSNR."""
-    return replace(picture, name=original.name, psnr_db=psnr_db(original.pixels, picture.pixels))
+    """The received picture with its PSNR, and all that is local to its original."""
+    quality = psnr_db(original.pixels, picture.pixels)
+    return replace(original, pixels=picture.pixels, reception=picture.reception, psnr_db=quality)

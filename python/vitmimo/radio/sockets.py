@@ -29,7 +29,7 @@ def read_key(path: Path) -> bytes:
 
 
 def endpoint(address: str, keyed: bool) -> str:
-    """`HOST:PORT` as a ZeroMQ endpoint. Without a key, the host must be this computer's loopback."""
+    """`HOST:PORT` as a ZeroMQ endpoint. Without a key, the host must be loopback."""
     found = re.fullmatch(r"(?:tcp://)?([\w.*-]+):(\d{1,5})", address.strip())
     if not found or not 0 < int(found[2]) < 2**16:
         raise InputError(f"an address is written like 127.0.0.1:5591, not {address!r}")
@@ -58,7 +58,7 @@ def open_socket(
     """
     target = endpoint(address, bool(key))
     secret = read_key(Path(key).expanduser()) if key else None
-    socket = zmq.Context.instance().socket(zmq.PUB if sends else zmq.SUB)
+    socket: zmq.Socket = zmq.Context.instance().socket(zmq.PUB if sends else zmq.SUB)
     socket.linger, socket.maxmsgsize = 500 * sends, max(largest, 1024)
     socket.sndhwm = socket.rcvhwm = 64
     try:

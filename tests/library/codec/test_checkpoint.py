@@ -78,7 +78,7 @@ def test_a_checkpoint_never_causes_an_import(shipped, tmp_path, monkeypatch):
     "name", ["nowhere.py:Net", "no_such_module:Net", "json:JSONDecoder", "Net", CNN_CODEC + "x"]
 )
 def test_a_wrong_class_name_is_refused(name):
-    with pytest.raises(InputError, match="Class|subclass"):
+    with pytest.raises(InputError, match=r"Class|subclass"):
         codec_class(name)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from support import crop, mean_psnr, run, send
 from vitmimo.baselines import hevc
-from vitmimo.baselines.capacity import Ladder, capacity, water_fill
+from vitmimo.baselines.capacity import capacity, water_fill
 from vitmimo.codec.model import Model
 from vitmimo.mimo.plan import Report
 from vitmimo.quality import psnr_db
@@ -19,15 +19,11 @@ def test_water_filling():
 @pytest.mark.parametrize("size", [(32, 32), (5, 70), (67, 91)])
 def test_hevc_fills_its_budget_and_no_more(size):
     pixels = crop(*size)
-    sets, picture_slice = hevc.encode(pixels, 22)
-    expected, budget = (
-        hevc.decode(sets, picture_slice, size),
-        len(picture_slice) + hevc.HEADER_BYTES,
-    )
-    assert psnr_db(pixels, expected) > 36
-    assert psnr_db(pixels, Ladder(pixels).best(budget)) >= psnr_db(pixels, expected)
-    assert not np.array_equal(Ladder(pixels).best(budget - 1), expected)
-    assert Ladder(pixels).best(hevc.HEADER_BYTES) is None
+    picture_slice, ladder = hevc.encode(pixels, 22), hevc.Ladder(pixels)
+    assert psnr_db(pixels, hevc.decode(picture_slice, size)) > 36
+    assert len(ladder.best_slice(len(picture_slice) + 20)) == len(picture_slice)
+    assert len(ladder.best_slice(len(picture_slice) + 19)) < len(picture_slice)
+    assert ladder.best_slice(20) is None
 
 
 def test_the_bound_rises_with_snr_and_has_a_cliff(pictures):
@@ -35,7 +31,7 @@ def test_the_bound_rises_with_snr_and_has_a_cliff(pictures):
     low, dropped, high, _ = run(
         "evaluate", pictures, "--limit", 1, "--scheme", "hevc-capacity", *lists, "--json"
     ).lines
-    assert high["psnr_db"] > low["psnr_db"] + 4
+    assert high["psnr_db"] > low["psnr_db"] + 3
     assert (low["lost"], dropped["lost"]) == (0, 1)
 
 

@@ -47,5 +47,5 @@ def test_a_reader_that_falls_behind_loses_samples_and_is_told():
 
 
 def test_another_rate_or_antenna_count_is_named():
-    with pytest.raises(InputError, match="2 antennas at 2e.06"):
+    with pytest.raises(InputError, match=r"2 antennas at 2e\+06"):
         VirtualReceiver(air.channel(), 1e6, now=0).hear(Emission(0, 2e6, BURST))

@@ -44,6 +44,7 @@ class Reception(gr.top_block):
         save_samples: Path | None,
         save_csi: Path | None,
         count: int | None,
+        video_fps: float,
         channel: str,
         **virtual: Any,
     ) -> None:
@@ -83,7 +84,7 @@ class Reception(gr.top_block):
             self.msg_connect(self.receiver, "report", self.sender, "report")
 
         if out:
-            self._write_pictures(out, reference)
+            self._write_pictures(out, reference, video_fps)
         else:
             self.check = LinkCheck(report=self._tell)
             self.msg_connect(self.receiver, "report", self.check, "report")
@@ -98,13 +99,15 @@ class Reception(gr.top_block):
         """Whether something was received, and nothing lost."""
         return self.sink.tally.is_clean() if hasattr(self, "sink") else self._reported > 0
 
-    def _write_pictures(self, out: Path, reference: Path | None) -> None:
+    def _write_pictures(self, out: Path, reference: Path | None, video_fps: float) -> None:
         last: Any = self.receiver
         if reference:
             last = self.meter = ReferenceMeter(reference)
             self.msg_connect(self.receiver, "out", self.meter, "in")
         self.sink = ImageSink(
-            out, report=lambda line: self._tell(line | {"gain_db": self._gain_db})
+            out,
+            video_fps=video_fps,
+            report=lambda line: self._tell(line | {"gain_db": self._gain_db}),
         )
         self.msg_connect(last, "out", self.sink, "in")
 

@@ -30,12 +30,14 @@ class Simulation(gr.top_block):
         draws: int = 1,
         min_psnr: float = 0.0,
         compare: bool = False,
+        width: int = 0,
+        live: bool = False,
         **model: Any,
     ) -> None:
         gr.top_block.__init__(self, "ViT-MIMO simulation")
         antennas = str(link.antennas)
         phy: dict[str, Any] = {"phy": link.phy, "sample_rate": link.sample_rate}
-        self.source = ImageSource(inputs, draws)
+        self.source = ImageSource(inputs, draws, width=width, live=live)
         self.transmitter = Transmitter(
             antennas,
             link.pilots,

@@ -34,6 +34,8 @@ class Transmission(gr.top_block):
         draws: int,
         repeat: bool,
         interval: float,
+        width: int,
+        live: bool,
         **encoding: Any,
     ) -> None:
         gr.top_block.__init__(self, "ViT-MIMO transmitter")
@@ -49,7 +51,7 @@ class Transmission(gr.top_block):
             **encoding,
         )
         if inputs:
-            self.source = ImageSource(inputs, draws, repeat, interval)
+            self.source = ImageSource(inputs, draws, repeat, interval, width, live)
             self.msg_connect(self.source, "out", self.transmitter, "in")
         if self._is_live:
             self.listener = FeedbackListener(feedback, key)

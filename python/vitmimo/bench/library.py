@@ -1,0 +1,80 @@
+"""Benchmarks that need no GNU Radio."""
+
+import resource
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import torch
+
+from vitmimo.api import send
+from vitmimo.baselines import hevc
+from vitmimo.bench.timing import LARGE, MEDIUM, SMALL, Figure, label, photograph, seconds
+from vitmimo.codec.model import Model
+from vitmimo.codec.published import PublishedCodec
+
+MATCHING_QP = 27
+"""About the size that the channel's capacity allows HEVC on this link."""
+
+
+def _heatmap(size: tuple[int, int]) -> np.ndarray:
+    """2x2 at a ratio of 1/24 and 10 dB."""
+    return np.resize(np.array([0.063, 0.398], np.float32), (1, size[0] * size[1] // 4))
+
+
+def _both_ways(model: Model, pixels: np.ndarray) -> None:
+    size = pixels.shape[0], pixels.shape[1]
+    planned = _heatmap(size)
+    model.decode(model.encode([pixels], planned), planned, planned, size)
+
+
+def codec(device: str) -> Iterator[Figure]:
+    """The published network's time does not depend on its weights, so it is untrained here."""
+    ours, pixels = Model.load(device=device), photograph(MEDIUM)
+    theirs = seconds(partial(_both_ways, Model(PublishedCodec().eval(), device), pixels), 2)
+    elapsed = seconds(partial(_both_ways, ours, pixels))
+    yield Figure("codec-vs-published", elapsed, peer=theirs)
+
+    encoding = seconds(lambda: ours.encode([pixels], _heatmap(MEDIUM)))
+    for name, preset in (("encode-vs-hevc", hevc.PRESET), ("encode-vs-hevc-medium", "medium")):
+        yield Figure(
+            name, encoding, peer=seconds(partial(hevc.encode, pixels, MATCHING_QP, preset), 3)
+        )
+
+    with torch.profiler.profile(with_flops=True) as profile:
+        _both_ways(ours, pixels)
+    operations = sum(event.flops for event in profile.key_averages())
+    square = torch.ones(1024, 1024, device=device)
+    peak = 2 * 1024**3 / seconds(lambda: float((square @ square)[0, 0]))
+    yield Figure("codec-vs-arithmetic-limit", elapsed, peer=operations / peak)
+
+
+def library(device: str) -> Iterator[Figure]:
+    for size in (SMALL, MEDIUM):
+        yield Figure(
+            f"library-{label(size)}", seconds(partial(send, photograph(size), device=device))
+        )
+    yield Figure(
+        "library-ofdm-768x512",
+        seconds(partial(send, photograph(MEDIUM), phy="ofdm", device=device)),
+    )
+
+
+def large(device: str) -> Iterator[Figure]:
+    yield Figure(
+        f"library-{label(LARGE)}", seconds(partial(send, photograph(LARGE), device=device), 1)
+    )
+    yield Figure("peak-memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, "GiB")
+
+
+def command(*arguments: object) -> None:
+    """Run `vitmimo` in a new process."""
+    subprocess.run(
+        [sys.executable, "-m", "vitmimo", *map(str, arguments)], check=True, capture_output=True
+    )
+
+
+def start_up(_: str) -> Iterator[Figure]:
+    yield Figure("command-help", seconds(partial(command, "--help")))
