@@ -1,0 +1,50 @@
+"""The manual's examples run, and its generated and linked parts are current."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+
+
+@pytest.mark.parametrize("code", [code for page in PAGES for code in blocks(page, "python")], ids=lambda _: "")
+def test_python_examples(code, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert float(capsys.readouterr().out.split()[0]) > 20
+
+
+@pytest.mark.parametrize("name", ["commands", "python", "training", "radio", "results"])
+def test_command_examples(name, pictures, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pictures.rename("photos")
+    shutil.copy(ROOT / "docs" / "examples" / "cnn_codec.py", ".")
+    lines = "".join(blocks(ROOT / "docs" / f"{name}.md", "sh")).splitlines()
+    assert lines
+    for line in lines:
+        program, *arguments = shlex.split(line)
+        assert (program, run(*arguments).exit_code) == ("vitmimo", 0), line
+
+
+def test_the_block_reference_is_current():
+    made = subprocess.check_output([sys.executable, ROOT / "scripts" / "block-reference"], text=True)
+    assert made == (ROOT / "docs" / "blocks.md").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
