@@ -21,7 +21,7 @@ demo: setup
 
 test: setup
 	scripts/system-packages $(TEST_PACKAGES)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ dependencies:
   - pyzmq
   - safetensors>=0.6
   - scipy
+  - threadpoolctl
   - tqdm
   - pip
   - pip:

@@ -49,6 +49,11 @@ parameters:
   default: cpu
   hide: part
   category: Model
+- id: max_delay
+  label: Max delay (s)
+  dtype: real
+  default: '60'
+  hide: part
 
 inputs:
 - domain: stream
@@ -69,7 +74,8 @@ templates:
   imports: from gnuradio import vitmimo
   make: |-
     vitmimo.Receiver(${rx}, phy=${phy}, sample_rate=${sample_rate}, csi=${csi},
-        method=${method}, model=${model}, codec=${codec}, device=${device})
+        method=${method}, model=${model}, codec=${codec}, device=${device},
+        max_delay=${max_delay})
 
 documentation: |-
   A PHY receiver, CSI Estimator, MIMO Equalizer and JSCC Decoder in one block: one complex stream for each antenna in, pictures on `out`, CSI reports on `report`. Size, ratio and plan come from each frame's header.
@@ -82,5 +88,6 @@ documentation: |-
   Model: default, best, linear, or a checkpoint file. Both ends need the same one.
   Codec class: for your own codec, file.py:Class or module:Class.
   Device: cpu, or a CUDA device such as cuda:0.
+  Max delay: a radio cannot wait, so its frames queue for the decoder. Past this much work, the oldest is dropped and reported as lost.
 
 file_format: 1

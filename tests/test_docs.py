@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,7 +17,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
 
 
-@pytest.mark.parametrize("code", [code for page in PAGES for code in blocks(page, "python")], ids=lambda _: "")
+@pytest.mark.parametrize(
+    "code", [code for page in PAGES for code in blocks(page, "python")], ids=lambda _: ""
+)
 def test_python_examples(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
@@ -36,7 +39,9 @@ def test_command_examples(name, pictures, tmp_path, monkeypatch):
 
 
 def test_the_block_reference_is_current():
-    made = subprocess.check_output([sys.executable, ROOT / "scripts" / "block-reference"], text=True)
+    made = subprocess.check_output(
+        [sys.executable, ROOT / "scripts" / "block-reference"], text=True
+    )
     assert made == (ROOT / "docs" / "blocks.md").read_text()
 
 

@@ -1,32 +1,34 @@
 """Writing files so that a crash, a full disk or a taken name loses nothing."""
 
-import itertools
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-MAX_STEM_BYTES = 200
+MAX_STEM_BYTES = 240
 
 
 @contextmanager
-def _staged(folder: Path, content: bytes) -> Iterator[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    staged = folder / f".{uuid.uuid4().hex}.part"
+def _staged(target: Path, content: bytes) -> Iterator[Path]:
+    """A hidden file beside the target. An error names the target, not this file."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staged = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with staged.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         yield staged
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from error
     finally:
         staged.unlink(missing_ok=True)
 
 
 def replace_file(path: Path, content: bytes) -> None:
     """Afterwards `path` holds either all of its old content or all of the new."""
-    with _staged(path.parent, content) as staged:
+    with _staged(path, content) as staged:
         staged.replace(path)
 
 
@@ -36,13 +38,13 @@ def write_new_file(folder: Path, stem: str, extension: str, content: bytes) -> P
     The stem may come from a message, so it cannot name another folder.
     """
     flat = "".join("_" if c in "/\\" or c < " " else c for c in stem) or "picture"
-    stem = os.fsdecode(os.fsencode(flat)[:MAX_STEM_BYTES])
-    with _staged(folder, content) as staged:
-        for attempt in itertools.count():
-            path = folder / f"{stem}{f'-{attempt}' if attempt else ''}{extension}"
+    stem = os.fsencode(flat)[:MAX_STEM_BYTES].decode(errors="ignore")
+    path, attempt = folder / f"{stem}{extension}", 0
+    with _staged(path, content) as staged:
+        while True:
             try:
                 path.touch(exist_ok=False)
+                return staged.replace(path)
             except FileExistsError:
-                continue
-            return staged.replace(path)
-    raise AssertionError("unreachable")
+                attempt += 1
+                path = folder / f"{stem}-{attempt}{extension}"

@@ -5,7 +5,8 @@ import pmt
 import pytest
 
 from gnuradio import gr, vitmimo
-from support import crop
+from gnuradio.vitmimo.streams import time_tag
+from support import air, crop
 from support.graphs import Collector, feed, finish, sinks, sources, sunk, tag, through
 from vitmimo.channels.flat import FlatChannel
 from vitmimo.link.messages import Picture
@@ -130,3 +131,12 @@ def test_ofdm_bursts_are_timed_padded_and_in_order():
     assert np.all(np.diff([sum(stamp) for _, stamp in stamps]) >= sizes[:-1] / 10e6)
     for burst in np.split(samples, starts[1:]):
         assert not burst[:1000].any() and not burst[-2000:].any()
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_only_a_radios_frames_are_dropped_when_the_decoder_is_behind(linear, live):
+    tags = [tag(0, "rx_time", time_tag(5.0))] * live
+    (heard,) = received(vitmimo.OfdmReceiver(), air.transmit(linear, crop(32, 32)), tags)
+    (frame,) = through(vitmimo.MimoEqualizer(), *through(vitmimo.CsiEstimator(), heard))
+    results = through(vitmimo.JsccDecoder("linear", max_delay=0), *[frame] * 4)
+    assert [isinstance(result, Picture) for result in results] == [True, not live, not live, True]

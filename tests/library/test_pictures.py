@@ -125,5 +125,5 @@ def test_a_taken_name_gets_a_suffix_and_no_name_leaves_the_folder(tmp_path):
     names = [
         write_picture(tmp_path, stem, PIXELS).name for stem in ("a", "a", "../a", "", "x" * 400)
     ]
-    assert names == ["a.png", "a-1.png", ".._a.png", "picture.png", "x" * 200 + ".png"]
+    assert names == ["a.png", "a-1.png", ".._a.png", "picture.png", "x" * 240 + ".png"]
     assert len(list(tmp_path.iterdir())) == 5

@@ -66,6 +66,8 @@ def published_arguments(recipe: Recipe) -> dict[str, Any]:
 
 def start(origin: Origin, run: Run, cluster: Cluster) -> Trainer:
     """A trainer that is ready to train. A checkpoint of another run is refused, not replaced."""
+    # A folder that cannot be made should stop the run now, not at its first checkpoint.
+    run.out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(run.recipe.seed)
     codec = origin.build()
     trainer = Trainer(codec, run, cluster)

@@ -10,7 +10,7 @@ import logging
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gnuradio.gr as gr
@@ -19,7 +19,9 @@ import pmt
 
 from gnuradio.vitmimo.pdu import from_pdu, to_pdu
 from vitmimo.errors import InputError
+from vitmimo.lines import printable
 from vitmimo.link.messages import Lost
+from vitmimo.tuning import tune_process
 
 LOG = logging.getLogger("vitmimo")
 MAX_BACKLOG = 2
@@ -32,9 +34,13 @@ FEEDBACK_PORTS = ("report", "async_msgs")
 _blocks: "weakref.WeakValueDictionary[int, Block]" = weakref.WeakValueDictionary()
 
 
+def _all_blocks() -> list["Block"]:
+    return [block for ref in _blocks.valuerefs() if (block := ref())]
+
+
 def running_blocks() -> list["Block"]:
-    """This module's blocks in this process that have not ended."""
-    return [block for ref in _blocks.valuerefs() if (block := ref()) and not block.ended]
+    """This module's blocks in this process that have started and not ended."""
+    return [block for block in _all_blocks() if block.started and not block.ended]
 
 
 class Block(gr.basic_block):
@@ -49,8 +55,11 @@ class Block(gr.basic_block):
     ) -> None:
         signatures = ([np.complex64] * count for count in (streams_in, streams_out))
         gr.basic_block.__init__(self, title, *signatures)
+        tune_process()
         self.title, self.errors = title, 0
-        self.ended = self.handling = self._finishing = False
+        self.started = self.ended = self.handling = self._finishing = False
+        self.holds_back = True
+        self._links: dict[str, list[tuple[Block, str]]] = {}
         self._outputs = outputs
         self._inputs: dict[str, Callable[[Any], None]] = {}
         for port in outputs:
@@ -96,7 +105,7 @@ class Block(gr.basic_block):
     def fail(self, cause: str) -> None:
         """Log an error and count it."""
         self.errors += 1
-        LOG.error("%s: %s", self.title, cause)
+        LOG.error("%s: %s", self.title, printable(cause))
 
     def publish(self, message: Any, port: str = "out") -> None:
         """Send a message, once every subscriber from this module has room for it."""
@@ -105,17 +114,22 @@ class Block(gr.basic_block):
 
     def wait_for_room(self, port: str = "out", backlog: int = MAX_BACKLOG) -> None:
         for block, its_port in () if port in FEEDBACK_PORTS else self.subscribers(port):
-            while not (self.ended or block.ended) and block.backlog(its_port) >= backlog:
+            while block.holds_back and block.backlog(its_port) >= backlog:
+                if self.ended or block.ended:
+                    break
                 time.sleep(POLL_SECONDS)
 
-    def subscribers(self, port: str) -> Iterator[tuple["Block", str]]:
+    def subscribers(self, port: str) -> list[tuple["Block", str]]:
         """The running blocks of this module that the port feeds, each with its input port."""
-        links = self.message_subscribers(pmt.intern(port))
-        by_alias = {block.alias(): block for block in running_blocks()}
-        while pmt.is_pair(links):
-            link, links = pmt.car(links), pmt.cdr(links)
-            if block := by_alias.get(pmt.symbol_to_string(pmt.car(link))):
-                yield block, pmt.symbol_to_string(pmt.cdr(link))
+        if port not in self._links:
+            by_alias = {block.alias(): block for block in _all_blocks()}
+            links, found = self.message_subscribers(pmt.intern(port)), []
+            while pmt.is_pair(links):
+                link, links = pmt.car(links), pmt.cdr(links)
+                if block := by_alias.get(pmt.symbol_to_string(pmt.car(link))):
+                    found.append((block, pmt.symbol_to_string(pmt.cdr(link))))
+            self._links[port] = found
+        return [link for link in self._links[port] if not link[0].ended]
 
     def has_input(self, port: str) -> bool:
         return port in self._inputs
@@ -155,6 +169,7 @@ class Block(gr.basic_block):
 
     def start(self) -> bool:
         self.ended = self._finishing = False
+        self.started, self._links = True, {}
         # A flowgraph that is locked or restarted must not hear of its own last stop.
         while self.delete_head_nowait(SYSTEM) is not None:
             pass

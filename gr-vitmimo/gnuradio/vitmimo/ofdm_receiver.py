@@ -18,6 +18,7 @@ class OfdmReceiver(StreamSink):
 
     def take(self, samples: np.ndarray, tags: dict[str, Any]) -> None:
         if RX_TIME_TAG in tags:
+            self._receiver.live = True
             self.finish()
         for burst in self._receiver.push(samples):
             self.publish(burst)

@@ -24,7 +24,9 @@ def _describe(line: dict[str, Any]) -> str:
 def bench(groups: tuple[str, ...], device: str, as_json: bool) -> None:
     """Time each feature, with its peer in the same run. With no group it runs all, for minutes."""
     from vitmimo.bench import library
+    from vitmimo.tuning import tune_process
 
+    tune_process()
     show = options.printer(as_json, _describe)
     for group in groups or (*LIBRARY_GROUPS[:-1], *FLOWGRAPH_GROUPS, "large"):
         module: Any = library

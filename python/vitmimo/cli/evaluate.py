@@ -86,7 +86,9 @@ def evaluate(
     from vitmimo.evaluation.measure import Trial, measure
     from vitmimo.evaluation.tables import text_table
     from vitmimo.link.settings import LinkSettings
+    from vitmimo.tuning import tune_process
 
+    tune_process()
     chosen["csi"] = chosen["csi"] or ("perfect" if chosen["phy"] == "flat" else "estimated")
     sweeps = product(*(chosen.pop(name) for name in SWEPT))
     with options.wrong_call():

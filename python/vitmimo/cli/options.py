@@ -184,11 +184,13 @@ INSTALL_GNURADIO = (
 
 def need_gnuradio() -> None:
     """Say what to install, if GNU Radio is not there."""
+    # GNU Radio logs to standard output by default, which is kept for results.
+    os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     try:
         importlib.import_module("gnuradio.gr")
     except ImportError as error:
         raise click.ClickException(
-            f"this command needs GNU Radio ({error}): {INSTALL_GNURADIO}. `vitmimo doctor` says more"
+            f"this command needs GNU Radio ({error}): {INSTALL_GNURADIO}. Try `vitmimo doctor`"
         ) from error
 
 

@@ -187,6 +187,12 @@ def tx(
     default=0.0,
     help="Write one video at this frame rate, in place of pictures.",
 )
+@click.option(
+    "--max-delay",
+    type=click.FloatRange(0),
+    default=60.0,
+    help="Seconds that decoding may fall behind a radio before frames are dropped.",
+)
 @options.estimator
 @options.snr("Virtual radio: the SNR when the transmitter's gain is 0 dB.")
 @options.channel

@@ -90,11 +90,13 @@ def train(
     """
     from vitmimo.codec.model import check_device
     from vitmimo.mimo.recorded import read_csi
+    from vitmimo.tuning import tune_process
     from vitmimo_training.cluster import join_cluster
     from vitmimo_training.data import Pictures
     from vitmimo_training.start import Origin, parse_arguments, published_arguments, start
     from vitmimo_training.trainer import Run
 
+    tune_process()
     for name in ("ratio", "snr_db"):
         if changes[name]:
             changes[name] = (float(min(changes[name])), float(max(changes[name])))

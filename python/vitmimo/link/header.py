@@ -86,7 +86,7 @@ class Header:
         f = self.frame
         flags = VERSION << 4 | f.closed_loop << 3 | f.plan.streams - 1
         fields = (f.number, f.picture_id, f.model_id, f.height, f.width, f.uses)
-        return _FIELDS.pack(flags, *fields, self.pilots, self.index) + f.plan.pack()
+        return _FIELDS.pack(flags, *fields, self.pilots, self.index) + f.plan.packed
 
     @classmethod
     def unpack(cls, packed: bytes, subcarriers: int) -> "Header":

@@ -24,6 +24,8 @@ class Signal:
     cfo_hz: float = 0.0
     clipped: float = 0.0
     """The share of samples at the converter's limit."""
+    live: bool = False
+    """The samples come from a radio, which cannot wait."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import dft
@@ -76,7 +76,8 @@ class Plan:
         rungs = np.rint((exact - base) / step).clip(0, TOP_RUNG)
         return cls((base + step * rungs[group]).astype(np.int8))
 
-    def pack(self) -> bytes:
+    @cached_property
+    def packed(self) -> bytes:
         """The lowest level, the ladder's step, and a 4-bit rung for each group and stream."""
         group = _groups(*self.levels_db.shape)
         levels = self.levels_db[np.unique(group, return_index=True)[1]].astype(int).ravel()
@@ -91,7 +92,7 @@ class Plan:
 
     @classmethod
     def unpack(cls, packed: bytes, subcarriers: int, streams: int) -> "Plan":
-        """The inverse of `pack`, which gives `packed_size(subcarriers)` bytes."""
+        """The inverse of `packed`, which has `packed_size(subcarriers)` bytes."""
         base, step = struct.unpack_from("bB", packed)
         pairs = np.frombuffer(packed, np.uint8, offset=2).astype(int)
         rungs = np.stack([pairs >> 4, pairs & TOP_RUNG], axis=1).ravel()

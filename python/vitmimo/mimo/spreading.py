@@ -5,6 +5,7 @@ amplifier and stake the picture on single cells. The transform is orthonormal, s
 it changes nothing.
 """
 
+import bisect
 import math
 from collections.abc import Iterator
 from functools import lru_cache
@@ -16,17 +17,20 @@ from vitmimo.mimo.plan import Plan
 from vitmimo.mimo.scrambling import scrambler
 
 LEAST_POWER = 0.01
+SHORT_BLOCK = 1024
+_SMOOTH = sorted(2**a * 3**b * 5**c for a in range(30) for b in range(19) for c in range(13))
 
 
 def spread(symbols: np.ndarray, plan: Plan) -> np.ndarray:
     """(uses, streams) symbols to cells of the same shape."""
-    cells = np.empty_like(symbols)
-    for stream, uses, count in _blocks(plan, len(symbols)):
-        shuffled = symbols[uses, stream].take(_shuffle(count))
-        cells[uses, stream] = fft.fft(shuffled, norm="ortho", overwrite_x=True) * scrambler(
-            stream, count
+    flat, cells = symbols.reshape(-1), np.empty(symbols.size, np.complex64)
+    for stream, places in _blocks(plan, len(symbols)):
+        mixed = fft.fft(
+            flat.take(places).take(_shuffle(len(places))), norm="ortho", overwrite_x=True
         )
-    return cells
+        mixed *= scrambler(stream, len(places))
+        cells[places] = mixed
+    return cells.reshape(symbols.shape)
 
 
 def despread(cells: np.ndarray, variance: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
@@ -35,34 +39,43 @@ def despread(cells: np.ndarray, variance: np.ndarray, plan: Plan) -> tuple[np.nd
     In a block of mean power P, cell j gets the weight w_j = P / (P + v_j), and every symbol the
     variance P (1 / mean(w) - 1). Losing a share e of the cells gives (v + P e) / (1 - e).
     """
-    symbols, heatmap = np.zeros_like(cells), np.full(cells.shape, np.inf, np.float32)
-    for stream, uses, count in _blocks(plan, len(cells)):
-        block, noise = cells[uses, stream], variance[uses, stream].clip(max=1e12)
+    symbols, heatmap = np.zeros(cells.size, np.complex64), np.full(cells.size, np.inf, np.float32)
+    for stream, places in _blocks(plan, len(cells)):
+        block, noise = cells.take(places), np.minimum(variance.take(places), 1e12)
         trust = 1 / (1 + noise) ** 2
-        power = max(trust @ (np.abs(block) ** 2 - noise) / trust.sum(), LEAST_POWER)
-        weight = np.float32(power) / (np.float32(power) + noise)
-        kept = float(weight.mean(dtype=np.float64))
-        if kept > 1e-8:
-            weighted = block * scrambler(stream, count).conj() * (weight / np.float32(kept))
-            restored = np.empty_like(block)
-            restored[_shuffle(count)] = fft.ifft(weighted, norm="ortho", overwrite_x=True)
-            symbols[uses, stream] = restored
-            heatmap[uses, stream] = (weight * noise).mean(dtype=np.float64) / kept
-    return symbols, heatmap
+        power = np.float32(max(trust @ (np.abs(block) ** 2 - noise) / trust.sum(), LEAST_POWER))
+        weight = power / (power + noise)
+        if (kept := weight.mean()) > 1e-8:
+            block *= scrambler(stream, len(places)).conj()
+            block *= weight / kept
+            symbols[places.take(_shuffle(len(places)))] = fft.ifft(
+                block, norm="ortho", overwrite_x=True
+            )
+            heatmap[places] = (weight * noise).mean() / kept
+    return symbols.reshape(cells.shape), heatmap.reshape(cells.shape)
 
 
-def _blocks(plan: Plan, uses: int) -> Iterator[tuple[int, slice | np.ndarray, int]]:
-    """Each block's stream, its channel uses, and their count."""
+def _blocks(plan: Plan, uses: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each block's stream, and its places among the frame's symbols.
+
+    A level's cells form one block, less the last few percent where that makes its FFT fast.
+    Those hold a ranked codec's least important symbols, and form blocks of their own.
+    """
+    total = uses * plan.streams
+    rows = np.arange(0, total, plan.levels_db.size)[:, None]
     for stream, levels in enumerate(plan.levels_db.T):
-        distinct = np.unique(levels)
-        if len(distinct) == 1:
-            yield stream, slice(None), uses
-            continue
-        starts = np.arange(0, uses, len(levels))[:, None]
-        for level in distinct:
-            members = (starts + np.flatnonzero(levels == level)).ravel()
-            if count := int(np.searchsorted(members, uses)):
-                yield stream, members[:count], count
+        for level in set(levels.tolist()):
+            places = (rows + (plan.streams * np.flatnonzero(levels == level) + stream)).ravel()
+            places = places[: places.searchsorted(total)]
+            while len(places):
+                count = _fast_length(len(places))
+                yield stream, places[:count]
+                places = places[count:]
+
+
+def _fast_length(most: int) -> int:
+    """The largest product of 2s, 3s and 5s up to `most`; a short block is kept whole."""
+    return most if most < SHORT_BLOCK else _SMOOTH[bisect.bisect_right(_SMOOTH, most) - 1]
 
 
 @lru_cache(maxsize=64)

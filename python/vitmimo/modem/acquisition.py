@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from vitmimo._native import STRIDE, preamble_metric
 from vitmimo.errors import InputError
@@ -24,21 +25,25 @@ _TO_DELAYS = np.exp(2j * np.pi / FFT * np.outer(_DELAYS, ofdm.POSITIONS)).astype
 _ROOM = np.sin(np.pi * (np.arange(PREFIX + 1) + 1) / (PREFIX + 2)) ** 0.5
 
 
-def find_preambles(samples: np.ndarray) -> list[tuple[int, float]]:
+def find_preambles(samples: np.ndarray) -> list[tuple[int, float, bool]]:
     """Where preambles may start in (antennas, n), each with its offset in cycles a sample.
 
-    The metric is a correlation over an energy, so it does not depend on the level.
+    The metric is a correlation over an energy, so it does not depend on the level. The last value
+    says whether a peak would stand out even among signals that all antennas hear alike.
     """
     correlation, energy = preamble_metric(samples, ofdm.SIGNS, SEGMENT)
     strength = np.abs(correlation)
-    products = len(samples) * SEGMENT * len(ofdm.SIGNS)
-    above = np.flatnonzero(strength > np.float32(THRESHOLD / products**0.5) * energy)
-    reach = ofdm.PREAMBLE // STRIDE
-    return [
-        (int(step) * STRIDE, float(np.angle(correlation[step])) / (2 * np.pi * SEGMENT))
-        for step in above
-        if step == (low := max(step - reach, 0)) + strength[low : step + reach].argmax()
-    ]
+    alone = energy * np.float32(THRESHOLD / (SEGMENT * len(ofdm.SIGNS)) ** 0.5)
+    above = strength * len(samples) ** 0.5 > alone
+    if not above.any():
+        return []
+    # A peak is the first of the largest values within a preamble's length.
+    above &= strength == maximum_filter1d(strength, 2 * ofdm.PREAMBLE // STRIDE + 1)
+    steps = np.flatnonzero(above)
+    steps = steps[np.diff(steps, prepend=-ofdm.PREAMBLE) > ofdm.PREAMBLE // STRIDE]
+    offsets = np.angle(correlation[steps]) / (2 * np.pi * SEGMENT)
+    is_strong = strength[steps] > 1.2 * alone[steps]
+    return list(zip((steps * STRIDE).tolist(), offsets.tolist(), is_strong.tolist(), strict=True))
 
 
 @dataclass(frozen=True)

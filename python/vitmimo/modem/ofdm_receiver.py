@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,16 +30,21 @@ class _Pending:
     start: int
     offset: float
 
-    @property
+    @cached_property
     def end(self) -> int:
         return self.start + SYMBOL * self.header.layout.rows
+
+
+def _mean(samples: np.ndarray) -> np.ndarray:
+    """Each antenna's mean, (antennas, 1). A dot product is far faster than a complex sum."""
+    return (samples @ np.full(samples.shape[1], 1 / samples.shape[1], np.complex64))[:, None]
 
 
 class OfdmReceiver:
     """It searches inside bursts too, so one that lost samples cannot hide the next."""
 
     def __init__(self, antennas: int, sample_rate: float) -> None:
-        self._sample_rate = sample_rate
+        self._sample_rate, self.live = sample_rate, False
         self._store = np.zeros((antennas, 1 << 17), np.complex64)
         self._restart()
 
@@ -58,8 +64,9 @@ class OfdmReceiver:
         until = (self._end - LOOK_AHEAD) // STRIDE * STRIDE
         if until > self._searched:
             origin, self._searched = self._searched - CONTEXT, until
-            for place, offset in find_preambles(self._held(origin, until + CONTEXT)):
-                if CONTEXT <= place < until - origin:
+            for place, offset, is_strong in find_preambles(self._held(origin, until + CONTEXT)):
+                in_burst = self._pending and origin + place < self._pending.end
+                if CONTEXT <= place < until - origin and (is_strong or not in_burst):
                     yield from self._try(origin + place, offset)
         if self._pending and self._pending.end <= self._end:
             yield from self._close(self._end)
@@ -71,7 +78,7 @@ class OfdmReceiver:
 
     def _try(self, peak: int, offset: float) -> Iterator[Received | Lost]:
         samples = self._held(peak - SEARCH, peak + LOOK_AHEAD)
-        lock = acquire(samples - samples.mean(1, keepdims=True), offset)
+        lock = acquire(samples - _mean(samples), offset)
         if lock is None:
             return
         if isinstance(lock.header, str):
@@ -90,7 +97,7 @@ class OfdmReceiver:
             samples = self._held(burst.start, end)
             signal = self._signal(samples, burst.offset)
             # A DC offset must go before the carrier offset does, which would move it onto data.
-            dc = self._held(max(burst.start - DC_HISTORY, 0), end).mean(1, keepdims=True)
+            dc = _mean(self._held(max(burst.start - DC_HISTORY, 0), end))
             grid = ofdm.to_cells(samples - dc, burst.offset)
             yield Received(grid, burst.header, signal, ofdm.HEADER_USES)
 
@@ -99,7 +106,10 @@ class OfdmReceiver:
         power = sum(float(row @ row) for row in parts) / samples.size
         clipped = np.count_nonzero(np.abs(parts) >= CLIPPED_AT) / samples.size
         return Signal(
-            float(10 * np.log10(max(power, 1e-30))), offset * self._sample_rate, min(clipped, 1.0)
+            float(10 * np.log10(max(power, 1e-30))),
+            offset * self._sample_rate,
+            min(clipped, 1.0),
+            self.live,
         )
 
     def _held(self, start: int, end: int) -> np.ndarray:

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import sys
 from dataclasses import replace
 
@@ -27,6 +29,18 @@ def test_the_shipped_weights_describe_themselves(shipped):
 def test_a_saved_copy_is_the_same_model(shipped, default, linear, tmp_path):
     shipped.save(tmp_path / "copy.safetensors")
     assert Model.load(tmp_path / "copy.safetensors").identity == default.identity != linear.identity
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(shipped, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    shipped.save(tmp_path / "model")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space left.*model"):
+        replace(shipped, progress={}).save(tmp_path / "model")
+    assert Checkpoint.load(tmp_path / "model").progress == shipped.progress
+    assert len(list(tmp_path.iterdir())) == 1
 
 
 def write_foreign(path, shipped):

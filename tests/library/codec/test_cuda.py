@@ -1,7 +1,7 @@
 import pytest
 import torch
-from support import crop, run, send
 
+from support import crop, run, send
 from vitmimo.codec.model import Model
 from vitmimo.quality import psnr_db
 

@@ -80,6 +80,12 @@ def test_detection_does_not_depend_on_the_level(linear, long_frame, level):
     assert scaled.psnr_db == pytest.approx(plain.psnr_db, abs=0.02)
 
 
+def test_a_skew_between_antennas_costs_nothing(linear, long_frame):
+    skewed = np.stack([long_frame[:, 0], np.roll(long_frame[:, 1], 3)], axis=1)
+    plain, result = (air.received(linear, sample(), samples) for samples in (long_frame, skewed))
+    assert result.psnr_db > plain.psnr_db - 0.2
+
+
 def test_a_thousand_frames_arrive_at_any_alignment():
     rng = np.random.default_rng(0)
     gaps = (np.zeros((gap, 2), np.complex64) for gap in rng.integers(0, 100, 1000))

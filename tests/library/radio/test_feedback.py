@@ -49,7 +49,7 @@ def test_a_damaged_report_is_refused_or_gives_a_sound_plan(report, changes, cut)
         return
     plan, precoder = closed_loop(parsed)
     assert np.isfinite(precoder).all()
-    assert plan.pack()
+    assert plan.packed
 
 
 @given(st.binary(max_size=80))

@@ -32,7 +32,8 @@ from vitmimo.settings import Antennas
 from vitmimo.video import VideoWriter
 
 RATE, MEGA = 1e6, "MS/s"
-PACKET_BYTES, PACKETS = 1000, 1000
+PACKET_BYTES, PACKETS = 400, 1000
+"""Long packets suit the stock blocks best; much longer ones do not fit their buffers."""
 VIDEO_SIZE, VIDEO_RATE, VIDEO_FRAMES = (240, 320), 30, 240
 
 
@@ -100,7 +101,7 @@ def modem(_: str) -> Iterator[Figure]:
     graph, receiver, total = gr.top_block(), OfdmReceiver(2, RATE), 60_000_000
     for antenna, noise in enumerate(complex_normal(np.random.default_rng(0), (2, 1 << 20))):
         head = blocks.head(gr.sizeof_gr_complex, total)
-        head.set_min_output_buffer(1 << 18)
+        head.set_min_output_buffer(0, 1 << 18)
         graph.connect(blocks.vector_source_c(noise.tolist(), True), head, (receiver, antenna))
     yield Figure("rx-waiting-each-of-2-antennas", total / seconds(graph.run, 1) / 1e6, MEGA)
 

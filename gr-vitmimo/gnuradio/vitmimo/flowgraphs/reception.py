@@ -45,6 +45,7 @@ class Reception(gr.top_block):
         save_csi: Path | None,
         count: int | None,
         video_fps: float,
+        max_delay: float,
         channel: str,
         **virtual: Any,
     ) -> None:
@@ -65,6 +66,7 @@ class Reception(gr.top_block):
             model=[*models, *shipped_models()],
             codec=codec,
             device=device,
+            max_delay=max_delay,
         )
         if radio.kind == "virtual":
             self.source = VirtualUsrpSource(

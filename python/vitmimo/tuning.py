@@ -1,0 +1,29 @@
+"""Process-wide settings that make the networks faster on a CPU."""
+
+import ctypes
+import platform
+from functools import cache
+
+from threadpoolctl import threadpool_limits
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
+
+@cache
+def tune_process() -> None:
+    """For the commands and the blocks, which own their process; the library does not call it.
+
+    NumPy's matrices here are tiny, and its idle BLAS threads spin on the cores that torch needs.
+    glibc returns freed feature maps to the kernel at once, only to fault them in again.
+    """
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
+
+    threadpool_limits({"libopenblas": 1, "libscipy_openblas": 1})
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        for parameter, size in (
+            (_M_TRIM_THRESHOLD, 2**28),
+            (_M_TOP_PAD, 2**26),
+            (_M_MMAP_THRESHOLD, 2**25),
+        ):
+            mallopt(parameter, size)
