@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -30,59 +31,72 @@ def four_by_four(graph):
     return graph
 
 
+def placed(name, identity):
+    return {"name": name, "id": identity, "parameters": {}, "states": {"state": "enabled"}}
+
+
+def flowgraph(blocks, wires, **options):
+    head = {"parameters": options, "states": {"state": "enabled"}}
+    return {"options": head, "blocks": blocks, "connections": wires, "metadata": {"file_format": 1}}
+
+
 def every_block():
     """Every block with its default parameters, and a stock block on each of its ports."""
-    names = {block["id"].removeprefix("vitmimo_"): block["id"] for block in BLOCKS}
-    ports = {block["id"]: block for block in BLOCKS}
+    stock = {
+        ("inputs", "message"): ("blocks_message_strobe", "strobe"),
+        ("outputs", "message"): ("blocks_message_debug", "store"),
+        ("inputs", "stream"): ("blocks_null_source", "0"),
+        ("outputs", "stream"): ("blocks_null_sink", "0"),
+    }
     blocks, wires = [], []
-    for name, identity in names.items():
-        blocks.append(
-            {"name": name, "id": identity, "parameters": {}, "states": {"state": "enabled"}}
-        )
-        for side, plain in (("inputs", "source"), ("outputs", "sink")):
-            for port in ports[identity].get(side, []):
-                message = port["domain"] == "message"
-                for key in [port["id"]] if message else "01":
-                    other = f"{name}_{plain}_{key}"
-                    kind, its = {
-                        (True, "source"): ("blocks_message_strobe", "strobe"),
-                        (True, "sink"): ("blocks_message_debug", "store"),
-                    }.get((message, plain), (f"blocks_null_{plain}", "0"))
-                    blocks.append(
-                        {
-                            "name": other,
-                            "id": kind,
-                            "parameters": {},
-                            "states": {"state": "enabled"},
-                        }
-                    )
-                    wires.append(
-                        [other, its, name, key] if side == "inputs" else [name, key, other, its]
-                    )
-    options = {
-        "parameters": {"id": "every_block", "generate_options": "qt_gui"},
-        "states": {"state": "enabled"},
-    }
-    return {
-        "options": options,
-        "blocks": blocks,
-        "connections": wires,
-        "metadata": {"file_format": 1},
-    }
+    for block, side in product(BLOCKS, ("inputs", "outputs")):
+        name = block["id"].removeprefix("vitmimo_")
+        blocks += [placed(name, block["id"])] * (side == "inputs")
+        for port in block.get(side, []):
+            kind, its = stock[side, port["domain"]]
+            for key in [port["id"]] if "id" in port else "01":
+                blocks.append(placed(other := f"{name}_{side}_{key}", kind))
+                wires.append(
+                    [other, its, name, key] if side == "inputs" else [name, key, other, its]
+                )
+    return flowgraph(blocks, wires, id="every_block", generate_options="qt_gui")
+
+
+def from_the_manual():
+    """The flowgraph that docs/companion.md builds, with its chains wired from the small blocks."""
+    sending = ["image_source", "jscc_encoder", "svd_precoder", "framer", "flat_modulator"]
+    receiving = ["flat_receiver", "csi_estimator", "mimo_equalizer", "jscc_decoder"]
+    streams = ["flat_modulator", "rayleigh_channel", "flat_receiver"]
+    wires = [[a, "out", b, "in"] for chain in (sending, receiving) for a, b in pairwise(chain)]
+    wires += [[a, port, b, port] for a, b in pairwise(streams) for port in "01"]
+    wires += [
+        ["csi_estimator", "report", "jscc_encoder", "report"],
+        ["image_source", "out", "quality_meter", "sent"],
+        ["jscc_decoder", "out", "quality_meter", "received"],
+        ["quality_meter", "out", "image_sink", "in"],
+    ]
+    blocks = [placed(name, f"vitmimo_{name}") for name in {*(w[0] for w in wires), "image_sink"}]
+    return flowgraph(
+        blocks, wires, id="from_the_manual", generate_options="no_gui", run_options="run"
+    )
 
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("compiled")
     loopback = yaml.safe_load((ROOT / "grc/examples/usrp_loopback.grc").read_text())
-    for name, graph in {"four": four_by_four(loopback), "every": every_block()}.items():
+    for name, graph in {
+        "four": four_by_four(loopback),
+        "every": every_block(),
+        "manual": from_the_manual(),
+    }.items():
         (folder / f"{name}.grc").write_text(yaml.safe_dump(graph))
     command = [*VITMIMO, "grc", "--compile", "-o", folder, *EXAMPLES, *folder.glob("*.grc")]
     done = subprocess.run(
         command, capture_output=True, text=True, env=os.environ | {"HOME": str(folder)}, timeout=110
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert len(list(folder.glob("*.py"))) == len(EXAMPLES) + 2
+    assert len(list(folder.glob("*.py"))) == len(EXAMPLES) + 3
     return folder
 
 
@@ -141,6 +155,12 @@ def test_the_headless_example(compiled, programs, pictures, tmp_path):
     ]
     assert "nowhere.png: No such file" in "".join(missing.err)
     assert "under 60 dB" in "".join(poor.err)
+
+
+def test_a_flowgraph_built_from_the_manual(compiled, programs, tmp_path):
+    program = programs.start(sys.executable, compiled / "from_the_manual.py", cwd=tmp_path)
+    assert program.wait() == 0
+    assert ["closed loop" in line for line in program.out] == [True] * 3
 
 
 def watch(programs, screen, path, *arguments, runner=(sys.executable,), **environment):
