@@ -22,11 +22,14 @@ def zeroed(layer: nn.Module) -> nn.Module:
     return layer
 
 
-def by_strips(work: Callable[..., Tensor], condition: Tensor, *maps: Tensor) -> Tensor:
+def by_strips(
+    work: Callable[..., Tensor], condition: Tensor, *maps: Tensor, overwrite: bool = False
+) -> Tensor:
     """`work(condition, *maps)`, a few rows of tiles at a time, for work that stays within a tile.
 
     That keeps its intermediates in the cache, and their memory independent of the picture's size.
     condition: (batch, tile rows, tile columns, ...). Axis 1 of each map spans the same rows.
+    overwrite: the result may take the first map's place.
     """
     batch, rows, cols = condition.shape[:3]
     step = max(STRIP_TILES // (batch * cols), 1)
@@ -34,7 +37,8 @@ def by_strips(work: Callable[..., Tensor], condition: Tensor, *maps: Tensor) -> 
         return work(condition, *maps)
     strips = zip(*(x.split(step * x.shape[1] // rows, 1) for x in (condition, *maps)), strict=True)
     first = work(*next(strips))
-    result = first.new_empty(batch, first.shape[1] // step * rows, *first.shape[2:])
+    shape = (batch, first.shape[1] // step * rows, *first.shape[2:])
+    result = maps[0] if overwrite else first.new_empty(shape)
     head, *rest = result.split(first.shape[1], 1)
     head.copy_(first)
     for place, strip in zip(rest, strips, strict=True):
@@ -83,7 +87,7 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, condition: Tensor) -> Tensor:
         nearby = self.position(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        return by_strips(self._within_tiles, condition, nearby.add_(x))
+        return by_strips(self._within_tiles, condition, nearby.add_(x), overwrite=True)
 
     def _within_tiles(self, condition: Tensor, x: Tensor) -> Tensor:
         (batch, rows, cols, _), width = condition.shape, x.shape[3]
@@ -131,7 +135,10 @@ class ViT(nn.Module):
         coarse = by_strips(lambda _, x: self.down(_merge(x, 2)), condition, fine)
         for block in self.middle:
             coarse = block(coarse, condition)
-        fine = by_strips(lambda _, x, y: x + _split(self.up(y), 2), condition, fine, coarse)
+        fine = by_strips(
+            lambda _, x, y: x + _split(self.up(y), 2), condition, fine, coarse, overwrite=True
+        )
+        del coarse
         for block in self.after:
             fine = block(fine, condition)
         return by_strips(lambda _, x: _split(self.head(x), 2), condition, fine).permute(0, 3, 1, 2)

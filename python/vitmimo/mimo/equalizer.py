@@ -1,5 +1,7 @@
 """Unbiased MMSE equalisation. With perfect CSI in closed loop it equals Sigma^-1 U^H."""
 
+import functools
+
 import numpy as np
 
 LEAST_NOISE_RATIO = 1e-9
@@ -9,6 +11,23 @@ LEAST_NOISE_RATIO = 1e-9
 def hermitian(matrices: np.ndarray) -> np.ndarray:
     """The conjugate transpose over the last two axes."""
     return matrices.conj().swapaxes(-1, -2)
+
+
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left @ right. For thousands of tiny matrices, a sum of outer products is the faster."""
+    terms = (left[..., k, None] * right[..., None, k, :] for k in range(left.shape[-1]))
+    return functools.reduce(np.add, terms)
+
+
+def _inverse(matrices: np.ndarray) -> np.ndarray:
+    """2x2, the usual case, has a closed form that is several times faster."""
+    if matrices.shape[-1] != 2:
+        return np.linalg.inv(matrices)
+    determinant = (
+        matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] * matrices[..., 1, 0]
+    )
+    adjugate = matrices[..., ::-1, ::-1].swapaxes(-1, -2) * [[1, -1], [-1, 1]]
+    return adjugate / determinant[..., None, None]
 
 
 def mmse(
@@ -23,14 +42,15 @@ def mmse(
     """
     amplitude = np.sqrt(powers * np.ones(channel.shape[-1]))
     scaled = channel.astype(np.complex128) * amplitude[..., None, :]
-    gram = hermitian(scaled) @ scaled
-    least = max(LEAST_NOISE_RATIO * np.abs(gram).max(), 1e-30)
+    matched = hermitian(scaled)
+    gram = _product(matched, scaled)
+    least = max(LEAST_NOISE_RATIO * gram.real.max(), 1e-30)
     noise_power = np.maximum(noise_power, least, dtype=np.float64)[..., None, None]
-    error = np.linalg.inv(np.eye(gram.shape[-1]) + gram / noise_power)
+    error = _inverse(np.eye(gram.shape[-1]) + gram / noise_power)
     missed = np.diagonal(error, axis1=-2, axis2=-1).real
     arrives = missed < 1 - 1e-6
     unbias = arrives * amplitude / np.where(arrives, 1 - missed, 1)
-    weights = unbias[..., None] * (error @ hermitian(scaled)) / noise_power
+    weights = _product(error, matched) * (unbias[..., None] / noise_power)
     variance = np.where(arrives, amplitude * unbias * missed, np.inf)
     return weights.astype(np.complex64), variance.astype(np.float32)
 

@@ -42,8 +42,7 @@ def despread(cells: np.ndarray, variance: np.ndarray, plan: Plan) -> tuple[np.nd
     symbols, heatmap = np.zeros(cells.size, np.complex64), np.full(cells.size, np.inf, np.float32)
     for stream, places in _blocks(plan, len(cells)):
         block, noise = cells.take(places), np.minimum(variance.take(places), 1e12)
-        trust = 1 / (1 + noise) ** 2
-        power = np.float32(max(trust @ (np.abs(block) ** 2 - noise) / trust.sum(), LEAST_POWER))
+        power = _signal_power(block, noise)
         weight = power / (power + noise)
         if (kept := weight.mean()) > 1e-8:
             block *= scrambler(stream, len(places)).conj()
@@ -53,6 +52,14 @@ def despread(cells: np.ndarray, variance: np.ndarray, plan: Plan) -> tuple[np.nd
             )
             heatmap[places] = (weight * noise).mean() / kept
     return symbols.reshape(cells.shape), heatmap.reshape(cells.shape)
+
+
+def _signal_power(cells: np.ndarray, noise: np.ndarray) -> np.float32:
+    """The mean power without the noise. A few thousand cells measure it well enough."""
+    some = slice(None, None, len(cells) // 8192 | 1)
+    trust = 1 / (1 + noise[some]) ** 2
+    excess = cells.real[some] ** 2 + cells.imag[some] ** 2 - noise[some]
+    return np.float32(max(trust @ excess / trust.sum(), LEAST_POWER))
 
 
 def _blocks(plan: Plan, uses: int) -> Iterator[tuple[int, np.ndarray]]:
