@@ -20,12 +20,13 @@ from vitmimo.baselines import hevc
 from vitmimo.baselines.capacity import water_fill
 from vitmimo.codec.base import Codec, Decoded
 from vitmimo.codec.model import to_arrays, to_tensor
+from vitmimo.mimo.plan import TOP_RUNG
 
 BITS_PER_SYMBOL = (2, 4, 6, 8, 10)
 RATES = (0.2, 0.92)
 LONGEST_MESSAGE, LONGEST_LOW_RATE_MESSAGE, SHORTEST_MESSAGE = 8448, 3824, 24
-GAP_DB = 1.1
-"""From the constellation's capacity to the code, with the half dB to which the plan is rounded."""
+GAP_DB = 0.75
+"""From the constellation's capacity to what the code needs."""
 BACKOFF = 2.6
 """Standard deviations of a block's information, which is what short blocks lose."""
 ITERATIONS = 30
@@ -92,8 +93,11 @@ def _stretches(planned: np.ndarray) -> list[Stretch]:
     """Water-filling over the plan's levels. A level too weak for any code gives up its power."""
     levels = np.rint(10 * np.log10(planned))
     distinct, counts = np.unique(levels, return_counts=True)
+    # The true noise may be half a rung of the plan's ladder above its level.
+    step = max(np.ceil((distinct[-1] - distinct[0] + 1) / TOP_RUNG), 1)
+    worst = distinct + np.where(distinct > distinct[0], step, 1) / 2
     for used in range(len(distinct), 0, -1):
-        noise = 10 ** (distinct[:used].astype(float) / 10)
+        noise = 10 ** (worst[:used].astype(float) / 10)
         powers = water_fill(noise, counts[:used], len(planned))
         found = [
             power and _stretch(np.flatnonzero(levels == level), power, variance)
