@@ -1,13 +1,15 @@
 """`vitmimo bench`."""
 
+import subprocess
+import sys
 from typing import Any
 
 import click
 
 from vitmimo.cli import options
 
-LIBRARY_GROUPS = ("codec", "library", "start_up", "large")
 FLOWGRAPH_GROUPS = ("modem", "flowgraph", "video")
+GROUPS = ("codec", "library", "start_up", *FLOWGRAPH_GROUPS, "large")
 
 
 def _describe(line: dict[str, Any]) -> str:
@@ -18,20 +20,26 @@ def _describe(line: dict[str, Any]) -> str:
 
 
 @click.command()
-@click.argument("groups", nargs=-1, type=click.Choice([*LIBRARY_GROUPS, *FLOWGRAPH_GROUPS]))
+@click.argument("groups", nargs=-1, type=click.Choice(GROUPS))
 @options.device
 @options.as_json
 def bench(groups: tuple[str, ...], device: str, as_json: bool) -> None:
     """Time each feature, with its peer in the same run. With no group it runs all, for minutes."""
+    if len(groups) != 1:
+        # A process for each group: threads and memory that one leaves behind would slow the next.
+        shared = ["--device", device, *["--json"] * as_json]
+        commands = (
+            [sys.executable, "-m", "vitmimo", "bench", group, *shared] for group in groups or GROUPS
+        )
+        raise SystemExit(int(any(list(map(subprocess.call, commands)))))
     from vitmimo.bench import library
     from vitmimo.tuning import tune_process
 
     tune_process()
+    module: Any = library
+    if groups[0] in FLOWGRAPH_GROUPS:
+        options.need_gnuradio()
+        from gnuradio.vitmimo.flowgraphs import benchmarks as module
     show = options.printer(as_json, _describe)
-    for group in groups or (*LIBRARY_GROUPS[:-1], *FLOWGRAPH_GROUPS, "large"):
-        module: Any = library
-        if group in FLOWGRAPH_GROUPS:
-            options.need_gnuradio()
-            from gnuradio.vitmimo.flowgraphs import benchmarks as module
-        for figure in getattr(module, group)(device):
-            show(figure.record())
+    for figure in getattr(module, groups[0])(device):
+        show(figure.record())
