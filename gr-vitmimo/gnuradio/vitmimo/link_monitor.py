@@ -3,13 +3,12 @@
 import time
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PyQt5 import QtCore, QtWidgets
 
-# Matplotlib takes whichever Qt is loaded already, and GNU Radio's is PyQt5.
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg  # isort: skip
-
 from gnuradio.vitmimo.base import Block
+from gnuradio.vitmimo.canvas import Canvas
 from vitmimo.lines import describe
 from vitmimo.link.messages import Lost, Picture
 from vitmimo.link.records import Tally, record
@@ -27,9 +26,11 @@ class _Panel(QtWidgets.QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.canvas = FigureCanvasQTAgg(Figure((5, 2), layout="constrained"))
+        # Drawn off screen: Matplotlib's Qt backend needs Qt modules that GNU Radio does not bring.
+        self._drawing = FigureCanvasAgg(Figure((6, 2.1), 100, layout="constrained"))
+        self.plot = self._drawing.figure.subplots()
+        self.canvas = Canvas()
         self.canvas.setFixedHeight(210)
-        self.plot = self.canvas.figure.subplots()
         self.values = {name: QtWidgets.QLabel("-") for name in FIELDS}
         form = QtWidgets.QFormLayout()
         for name, value in self.values.items():
@@ -85,7 +86,8 @@ class _Panel(QtWidgets.QWidget):
         )
         self.plot.grid(alpha=0.3)
         self.plot.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
-        self.canvas.draw_idle()
+        self._drawing.draw()
+        self.canvas.show_pixels(np.asarray(self._drawing.buffer_rgba())[..., :3])
 
 
 class LinkMonitor(Block):
