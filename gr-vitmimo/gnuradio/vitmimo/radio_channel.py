@@ -8,7 +8,6 @@ from gnuradio.vitmimo.pdu import from_dict
 from gnuradio.vitmimo.streams import MARK_TAG, StreamBlock, Streams
 from vitmimo.channels import radio
 from vitmimo.modem.flat import Mark
-from vitmimo.settings import parse_antennas
 
 
 class RadioChannel(StreamBlock):
@@ -27,10 +26,10 @@ class RadioChannel(StreamBlock):
         redraw: bool = True,
         **impairments: Any,
     ) -> None:
-        counts, faults = parse_antennas(antennas), radio.Impairments(**impairments)
-        super().__init__("Radio Channel", (), *counts)
-        self._channel = radio.RadioChannel(counts, snr_db, fading, seed, sample_rate, faults)
-        self._redraw = redraw
+        faults = radio.Impairments(**impairments)
+        channel = radio.RadioChannel(antennas, snr_db, fading, seed, sample_rate, faults)
+        super().__init__("Radio Channel", (), *channel.antennas)
+        self._channel, self._redraw = channel, redraw
         # The clock offset and the held-back samples make the output a little longer at times.
         self.set_min_noutput_items(4 * radio.WINDOW)
 

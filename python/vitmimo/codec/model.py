@@ -103,7 +103,7 @@ class Model:
         if model == "hevc-ldpc":
             if model not in shipped_models():
                 raise InputError(
-                    "hevc-ldpc needs the `ldpc` extra; docs/results.md says how to add it"
+                    "hevc-ldpc needs the `ldpc` extra; docs/install.md says how to add it"
                 )
             from vitmimo.baselines.ldpc import HevcLdpc
 

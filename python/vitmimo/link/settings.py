@@ -36,7 +36,8 @@ class LinkSettings:
     @classmethod
     def of(cls, **chosen: Any) -> "LinkSettings":
         """From flat keywords: the fields here, and those of `Impairments`."""
-        return cls(impairments=take_impairments(chosen), **chosen)
+        faults = {f.name: chosen.pop(f.name) for f in fields(Impairments) if f.name in chosen}
+        return cls(impairments=Impairments(**faults), **chosen)
 
     def __post_init__(self) -> None:
         parsers: dict[str, Any] = {
@@ -56,10 +57,10 @@ class LinkSettings:
         if not is_flat and (self.csi == "perfect" or self.snr_drop_db or self.stale):
             raise InputError("perfect CSI, an SNR drop and stale CSI need the PHY `flat`")
         if self.pilots:
-            least, most = (2, settings.MAX_PILOTS) if is_flat else (1, 3)
             streams = min(self.antennas)
-            limits = least * streams, most if is_flat else most * streams
+            limits = (2 * streams, settings.MAX_PILOTS) if is_flat else (streams, 3 * streams)
             within(f"the pilot count for {self.antennas}", self.pilots, *limits)
+        # Building the channel checks its name, its seed and its file.
         self.new_channel()
 
     @property
@@ -71,10 +72,3 @@ class LinkSettings:
         if self.subcarriers == 1:
             return FlatChannel(*shared, self.snr_drop_db, self.stale)
         return RadioChannel(*shared, self.sample_rate, self.impairments)
-
-
-def take_impairments(chosen: dict[str, Any]) -> Impairments:
-    """Remove from the keywords those that are fields of `Impairments`."""
-    return Impairments(
-        **{f.name: chosen.pop(f.name) for f in fields(Impairments) if f.name in chosen}
-    )
