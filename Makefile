@@ -21,7 +21,8 @@ demo: setup
 
 test: setup
 	scripts/system-packages $(TEST_PACKAGES)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -m realtime
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not realtime"
 
 lint: setup
 	$(BIN)/ruff check .

@@ -112,6 +112,7 @@ def closed(program, after=0):
     return [line for line in program.lines[after:] if line.get("loop") == "closed"]
 
 
+@pytest.mark.realtime
 @pytest.mark.timeout(240)
 def test_either_end_can_be_killed_and_restarted(programs, link, pictures, tmp_path):
     def receiver():
@@ -162,6 +163,7 @@ def delay(source, target, seconds, done):
     far.close(0)
 
 
+@pytest.mark.realtime
 @pytest.mark.timeout(240)
 def test_a_gain_sweep_of_three_schemes_with_delayed_feedback(programs, link, tmp_path):
     picture = write_picture(tmp_path / "in", "a", crop(160, 192))
@@ -205,6 +207,8 @@ def test_a_gain_sweep_of_three_schemes_with_delayed_feedback(programs, link, tmp
             "--draws",
             2,
         ]
+        # As long as a Kodak frame at 1/24: the SNR comes from the pilots, so short frames scatter.
+        steps += ["--ratio", "1/2"]
         tx = programs.vitmimo("tx", picture, *link, *own, *steps, "--feedback", late)
         assert (tx.wait(), rx.wait()) == (0, 0)
     finally:
