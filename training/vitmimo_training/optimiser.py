@@ -5,13 +5,14 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from vitmimo.codec.precision import network_dtype
 from vitmimo.errors import InputError
 
 SMALLEST_MUON_SIDE = 16
 
 
 class Muon(torch.optim.Optimizer):
-    """Momentum, orthogonalised. torch's own Muon works in bfloat16, which most CPUs emulate."""
+    """Momentum, orthogonalised. torch's own Muon uses bfloat16 even where it is emulated."""
 
     def __init__(self, matrices: Iterable[Tensor]) -> None:
         super().__init__(matrices, {"lr": 0.0, "momentum": 0.95, "weight_decay": 0.02})
@@ -39,7 +40,7 @@ def _orthogonalise(x: Tensor) -> Tensor:
     """Five Newton-Schulz steps on (batch, rows, columns): singular values go to about 1."""
     if x.shape[1] > x.shape[2]:
         return _orthogonalise(x.mT).mT
-    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(network_dtype(x.device))
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(

@@ -114,7 +114,7 @@ class Trainer:
 
     def _step(self, stop: threading.Event) -> bool:
         """One update. Returns whether any process was asked to stop."""
-        recipe, step, started = self.run.recipe, self.progress["step"], time.monotonic()
+        recipe, step, started = self.run.recipe, self.progress["step"], time.process_time()
         rng = np.random.default_rng([recipe.seed, step, self.cluster.rank])
         torch.manual_seed(rng.integers(2**63))
         pictures = to_tensor(self.run.pictures.batch(rng, recipe), self.cluster.device)
@@ -124,7 +124,9 @@ class Trainer:
         stopping = self.cluster.average_gradients(self.codec, stop.is_set())
         self.optimiser.step(recipe.rate_at(step))
         self.progress["step"] += 1
-        self.progress["seconds"] = round(self.progress["seconds"] + time.monotonic() - started, 3)
+        self.progress["seconds"] = round(
+            self.progress["seconds"] + time.process_time() - started, 3
+        )
         return stopping
 
     @torch.no_grad()

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vitmimo.codec.base import Codec, Decoded, unit_power
+from vitmimo.codec.precision import mixed_precision
 from vitmimo.errors import InputError
 
 SIDE, PATCH = 32, 4
@@ -35,9 +36,9 @@ class Transformer(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         step = len(tokens) if self.training else TILES_AT_ONCE
-        return torch.cat(
-            [self.head(self.layers(part + self.positions)) for part in tokens.split(step)]
-        )
+        with mixed_precision(tokens.device, self.training):
+            parts = [self.layers(part + self.positions) for part in tokens.split(step)]
+        return torch.cat([self.head(part.float()) for part in parts])
 
 
 class PublishedCodec(Codec):
