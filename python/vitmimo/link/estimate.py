@@ -5,6 +5,7 @@ import numpy as np
 from vitmimo.errors import InputError
 from vitmimo.link.messages import Estimated, Received
 from vitmimo.mimo.estimation import Estimate, estimate_channel, pilot_blocks
+from vitmimo.mimo.grid import planar
 from vitmimo.mimo.plan import Report
 from vitmimo.mimo.tracking import follow_phase, steady_runs
 from vitmimo.settings import CSI_MODES, ESTIMATORS, one_of
@@ -33,7 +34,7 @@ class Estimator:
 
         rx = burst.grid.shape[2]
         shape = (layout.segments, frame.subcarriers)
-        data = np.zeros((shape[0], layout.segment_rows, shape[1], rx), np.complex64)
+        data = planar((shape[0], layout.segment_rows, shape[1], rx))
         channel = np.zeros((*shape, rx, frame.plan.streams), np.complex64)
         noise, thermal = np.zeros((2, *shape), np.float32)
         whole = np.zeros(layout.segments, bool)
@@ -52,7 +53,7 @@ class Estimator:
         snr_db = -np.inf
         if len(kept):
             mean_noise = float(thermal[kept].mean())
-            snr_db = Report(np.concatenate(channel[kept][:64]), mean_noise).snr_db()
+            snr_db = Report(channel[kept[:64]].reshape(-1, *channel.shape[2:]), mean_noise).snr_db()
         if not whole.all():
             data, channel, noise = data[kept], channel[kept], noise[kept]
         return Estimated(data, channel, noise, kept, burst.header, burst.signal, snr_db, overhead)

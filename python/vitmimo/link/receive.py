@@ -9,6 +9,7 @@ import numpy as np
 from vitmimo.link.layout import frame_rows
 from vitmimo.link.messages import Equalized, Estimated, Lost, Picture, Reception
 from vitmimo.mimo.equalizer import mmse, stream_powers
+from vitmimo.mimo.grid import apply_matrix, planar
 from vitmimo.mimo.spreading import despread
 
 if TYPE_CHECKING:
@@ -28,8 +29,8 @@ def equalize_burst(burst: Estimated) -> tuple[np.ndarray, np.ndarray]:
     _, rows, subcarriers, rx = data.shape
     excess = np.zeros(data.shape[:2], np.float32)
     if subcarriers > 1:
-        parts = data.reshape(*excess.shape, -1).view(np.float32)
-        power = np.einsum("brc,brc->br", parts, parts) / (subcarriers * rx)
+        parts = np.ascontiguousarray(np.moveaxis(data, 3, 0)).view(np.float32)
+        power = np.einsum("abrc,abrc->br", parts, parts) / (subcarriers * rx)
         typical = np.median(power)
         excess = np.where(power > STRUCK_ROW * typical, power - typical, excess)
     # A few segments measure the streams' powers well enough; take those least struck.
@@ -38,12 +39,13 @@ def equalize_burst(burst: Estimated) -> tuple[np.ndarray, np.ndarray]:
     powers = stream_powers(cells, np.concatenate(channel[some]), float(burst.noise_power.mean()))
 
     weights, variance = mmse(channel, burst.noise_power, powers)
-    estimates = (data.swapaxes(1, 2) @ weights.swapaxes(2, 3)).swapaxes(1, 2)
-    variance = np.broadcast_to(variance[:, None], estimates.shape)
+    estimates = apply_matrix(weights, data)
+    variances = planar(estimates.shape, np.float32)
+    variances[:] = np.ascontiguousarray(variance.swapaxes(1, 2)).swapaxes(1, 2)[:, None]
     if excess.any():
         enhancement = np.sum(np.abs(weights) ** 2, axis=3)
-        variance = variance + excess[..., None, None] * enhancement[:, None]
-    return estimates, variance
+        variances += excess[..., None, None] * enhancement[:, None]
+    return estimates, variances
 
 
 class Equalizer:
@@ -96,17 +98,16 @@ class Equalizer:
             share = sum(counts) / total
             yield Lost(f"only {share:.0%} of the frame arrived", frame=frame.number, signal=signal)
             return
-        cells = np.zeros((total, *frame.plan.levels_db.shape), np.complex64)
-        variance = np.full(cells.shape, np.inf, np.float32)
+        cells = planar((total, *frame.plan.levels_db.shape))
+        variance = np.full_like(cells, np.inf, np.float32)
         for _, rows, *arrived in seen:
             cells[rows], variance[rows] = arrived
-        flat = (array.reshape(-1, frame.plan.streams)[: frame.uses] for array in (cells, variance))
         snr = np.average([10 ** (burst.snr_db / 10) for burst in bursts], weights=counts)
         overhead = sum(burst.overhead_uses for burst in bursts)
         reception = Reception(
             frame, signal, float(10 * np.log10(snr)), overhead, 1 - sum(counts) / total
         )
-        yield Equalized(*despread(next(flat), next(flat), frame.plan), reception)
+        yield Equalized(*despread(cells, variance, frame.plan, frame.uses), reception)
 
 
 def decode(model: "Model", frames: Sequence[Equalized]) -> list[Picture]:

@@ -46,6 +46,7 @@ class Link:
         reports = [self._sound(first + i, estimator) for i, estimator in enumerate(estimators)]
         frames = self._encoder.encode(pictures, first, reports)
         arrived = [self._carry(*pair) for pair in zip(frames, estimators, strict=True)]
+        del frames
         whole = [frame for frame in arrived if isinstance(frame, Equalized)]
         decoded = iter(decode(self._model, whole) if whole else ())
         return [

@@ -9,10 +9,10 @@ import numpy as np
 
 from vitmimo.errors import InputError
 from vitmimo.link.header import Frame, Header
-from vitmimo.link.layout import default_pilots, frame_rows
+from vitmimo.link.layout import default_pilots
 from vitmimo.link.messages import Burst, Encoded, Picture, Precoded
-from vitmimo.mimo.channel import apply_matrix
 from vitmimo.mimo.estimation import pilot_blocks
+from vitmimo.mimo.grid import apply_matrix, planar
 from vitmimo.mimo.plan import Plan, Report, closed_loop, open_loop
 from vitmimo.mimo.spreading import spread
 from vitmimo.settings import Antennas, channel_uses
@@ -81,12 +81,8 @@ class Encoder:
 
 def precode(encoded: Encoded) -> Precoded:
     """Spread the symbols, lay them on the grid, and send VX."""
-    frame = encoded.frame
-    rows = frame_rows(frame.uses, frame.subcarriers)
-    grid = np.zeros((rows, *frame.plan.levels_db.shape), np.complex64)
-    if frame.uses:
-        grid.reshape(-1, frame.plan.streams)[: frame.uses] = spread(encoded.symbols, frame.plan)
-    return Precoded(apply_matrix(encoded.precoder, grid), frame, encoded.precoder)
+    grid = spread(encoded.symbols, encoded.frame.plan)
+    return Precoded(apply_matrix(encoded.precoder, grid), encoded.frame, encoded.precoder)
 
 
 def frame_bursts(precoded: Precoded, pilots: int = 0) -> Iterator[Burst]:
@@ -99,9 +95,11 @@ def frame_bursts(precoded: Precoded, pilots: int = 0) -> Iterator[Burst]:
     for index in range(Header(frame, pilots).bursts):
         header = Header(frame, pilots, index)
         layout = header.layout
-        grid = np.zeros((layout.rows, subcarriers, tx), np.complex64)
+        grid = planar((layout.rows, subcarriers, tx))
         known = pilot_blocks(layout.blocks, pilots, subcarriers, streams)
-        grid[layout.pilot_rows().ravel()] = apply_matrix(precoder, np.concatenate(known))
+        grid[layout.pilot_rows().ravel()] = apply_matrix(
+            precoder, known.reshape(-1, subcarriers, streams)
+        )
         data = precoded.grid[layout.first_row :][: layout.data_rows]
         grid[layout.segment_row_indices().ravel()[: len(data)]] = data
         yield Burst(grid, header, precoder)

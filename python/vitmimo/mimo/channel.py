@@ -22,8 +22,3 @@ def draw_channel(fading: str, antennas: Antennas, rng: np.random.Generator) -> n
     if one_of("the channel", fading, FADINGS) == "awgn":
         return np.float32(tx**0.5) * np.eye(rx, tx, dtype=np.complex64)
     return complex_normal(rng, (rx, tx))
-
-
-def apply_matrix(matrices: np.ndarray, grid: np.ndarray) -> np.ndarray:
-    """(subcarriers, m, n) matrices times the cells of a (time, subcarriers, n) grid."""
-    return (grid.swapaxes(0, 1) @ matrices.swapaxes(1, 2)).swapaxes(0, 1)

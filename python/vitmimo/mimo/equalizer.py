@@ -41,7 +41,7 @@ def mmse(
     p_i E_ii / (1 - E_ii). A stream that does not arrive has a zero filter and infinite variance.
     """
     amplitude = np.sqrt(powers * np.ones(channel.shape[-1]))
-    scaled = channel.astype(np.complex128) * amplitude[..., None, :]
+    scaled = channel.astype(np.complex128, order="F") * amplitude[..., None, :]
     matched = hermitian(scaled)
     gram = _product(matched, scaled)
     least = max(LEAST_NOISE_RATIO * gram.real.max(), 1e-30)

@@ -13,6 +13,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
+from vitmimo.mimo.grid import planar
 from vitmimo.mimo.plan import Plan
 from vitmimo.mimo.scrambling import scrambler
 
@@ -22,36 +23,50 @@ _SMOOTH = sorted(2**a * 3**b * 5**c for a in range(30) for b in range(19) for c 
 
 
 def spread(symbols: np.ndarray, plan: Plan) -> np.ndarray:
-    """(uses, streams) symbols to cells of the same shape."""
-    flat, cells = symbols.reshape(-1), np.empty(symbols.size, np.complex64)
-    for stream, places in _blocks(plan, len(symbols)):
-        mixed = fft.fft(
-            flat.take(places).take(_shuffle(len(places))), norm="ortho", overwrite_x=True
-        )
-        mixed *= scrambler(stream, len(places))
-        cells[places] = mixed
-    return cells.reshape(symbols.shape)
+    """(uses, streams) symbols to a (rows, subcarriers, streams) grid, padded with zeros."""
+    uses, subcarriers = len(symbols), len(plan.levels_db)
+    if uses % subcarriers:
+        symbols = np.concatenate([symbols, np.zeros_like(plan.levels_db[: -uses % subcarriers])])
+    rows = symbols.reshape(-1, plan.levels_db.size)
+    grid = planar((len(rows), *plan.levels_db.shape))
+    for stream, columns, blocks in _levels(plan, uses):
+        cells = rows.take(plan.streams * columns + stream, 1)
+        for block in (cells.ravel()[span] for span in blocks):
+            mixed = fft.fft2(block.take(_shuffle(len(block))), norm="ortho", overwrite_x=True)
+            np.multiply(mixed.ravel(), scrambler(stream, len(block)), out=block)
+        grid[:, columns, stream] = cells
+    return grid
 
 
-def despread(cells: np.ndarray, variance: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-    """The symbols and their noise variances, from equalised cells and theirs; all (uses, streams).
+def despread(
+    grid: np.ndarray, variance: np.ndarray, plan: Plan, uses: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(uses, streams) symbols and their noise variances, from an equalised grid and its own.
 
     In a block of mean power P, cell j gets the weight w_j = P / (P + v_j), and every symbol the
     variance P (1 / mean(w) - 1). Losing a share e of the cells gives (v + P e) / (1 - e).
     """
-    symbols, heatmap = np.zeros(cells.size, np.complex64), np.full(cells.size, np.inf, np.float32)
-    for stream, places in _blocks(plan, len(cells)):
-        block, noise = cells.take(places), np.minimum(variance.take(places), 1e12)
-        power = _signal_power(block, noise)
-        weight = power / (power + noise)
-        if (kept := weight.mean()) > 1e-8:
-            block *= scrambler(stream, len(places)).conj()
-            block *= weight / kept
-            symbols[places.take(_shuffle(len(places)))] = fft.ifft(
-                block, norm="ortho", overwrite_x=True
-            )
-            heatmap[places] = (weight * noise).mean() / kept
-    return symbols.reshape(cells.shape), heatmap.reshape(cells.shape)
+    symbols, heatmap = np.empty(grid.shape, np.complex64), np.empty(grid.shape, np.float32)
+    for stream, columns, blocks in _levels(plan, uses):
+        cells, noise = (array[..., stream].take(columns, 1) for array in (grid, variance))
+        for span in blocks:
+            _despread_block(cells.ravel()[span], noise.ravel()[span], stream)
+        symbols[:, columns, stream], heatmap[:, columns, stream] = cells, noise
+    return symbols.reshape(-1, plan.streams)[:uses], heatmap.reshape(-1, plan.streams)[:uses]
+
+
+def _despread_block(block: np.ndarray, noise: np.ndarray, stream: int) -> None:
+    """Cells and their variances become symbols and theirs, in place."""
+    np.minimum(noise, 1e12, out=noise)
+    power = _signal_power(block, noise)
+    weight = power / (power + noise)
+    if not (kept := weight.mean()) > 1e-8:
+        block[:], noise[:] = 0, np.inf
+        return
+    order = _shuffle(len(block))
+    mixed = block * scrambler(stream, len(block)).conj() * (weight / kept)
+    block[order] = fft.ifft2(mixed.reshape(order.shape), norm="ortho", overwrite_x=True)
+    noise[:] = (weight * noise).mean() / kept
 
 
 def _signal_power(cells: np.ndarray, noise: np.ndarray) -> np.float32:
@@ -62,22 +77,20 @@ def _signal_power(cells: np.ndarray, noise: np.ndarray) -> np.float32:
     return np.float32(max(trust @ excess / trust.sum(), LEAST_POWER))
 
 
-def _blocks(plan: Plan, uses: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Each block's stream, and its places among the frame's symbols.
+def _levels(plan: Plan, uses: int) -> Iterator[tuple[int, np.ndarray, list[slice]]]:
+    """For each level of each stream: the stream, the subcarriers, and the blocks of their cells.
 
     A level's cells form one block, less the last few percent where that makes its FFT fast.
     Those hold a ranked codec's least important symbols, and form blocks of their own.
     """
-    total = uses * plan.streams
-    rows = np.arange(0, total, plan.levels_db.size)[:, None]
+    rows, rest = divmod(uses, len(plan.levels_db))
     for stream, levels in enumerate(plan.levels_db.T):
         for level in set(levels.tolist()):
-            places = (rows + (plan.streams * np.flatnonzero(levels == level) + stream)).ravel()
-            places = places[: places.searchsorted(total)]
-            while len(places):
-                count = _fast_length(len(places))
-                yield stream, places[:count]
-                places = places[count:]
+            columns = np.flatnonzero(levels == level)
+            total, start, blocks = rows * len(columns) + int(columns.searchsorted(rest)), 0, []
+            while start < total:
+                blocks.append(slice(start, start := start + _fast_length(total - start)))
+            yield stream, columns, blocks
 
 
 def _fast_length(most: int) -> int:
@@ -87,8 +100,12 @@ def _fast_length(most: int) -> int:
 
 @lru_cache(maxsize=64)
 def _shuffle(count: int) -> np.ndarray:
-    """A golden-ratio stride. It parts the strong symbols, which keeps the power even in time."""
+    """A golden-ratio stride. It parts the strong symbols, which keeps the power even in time.
+
+    It is shaped as the squarest matrix, since a DFT along two axes takes half the time of one.
+    """
     stride = count * 618 // 1000 or 1
     while math.gcd(stride, count) != 1:
         stride += 1
-    return np.arange(count) * stride % count
+    side = next(side for side in range(math.isqrt(count), 0, -1) if count % side == 0)
+    return (np.arange(count) * stride % count).reshape(side, -1)

@@ -89,9 +89,9 @@ def modulate(burst: Burst, sample_rate: float) -> np.ndarray:
 
 
 def _limit_peaks(samples: np.ndarray) -> None:
-    """Clip the magnitude in place. A sample over the limit has I or Q over 0.7 of it."""
-    suspects = np.flatnonzero(np.abs(samples.view(np.float32)) > np.float32(0.7 * PEAK)) >> 1
-    samples[suspects] *= np.minimum(PEAK / np.abs(samples[suspects]), 1)
+    """Clip the magnitude in place."""
+    over = np.flatnonzero(np.abs(samples) > np.float32(PEAK))
+    samples[over] *= PEAK / np.abs(samples[over])
 
 
 def to_cells(samples: np.ndarray, cycles_per_sample: float) -> np.ndarray:

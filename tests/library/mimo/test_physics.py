@@ -125,7 +125,7 @@ def test_spreading_evens_out_peaks_and_erasures():
     variance = np.full(cells.shape, 0.1, np.float32)
     cells += 0.1**0.5 * complex_normal(rng, cells.shape)
     cells[5000:8000], variance[5000:8000] = 0, np.inf
-    restored, heatmap = despread(cells, variance, plan)
+    restored, heatmap = despread(cells, variance, plan, len(symbols))
     assert heatmap == pytest.approx((0.1 + 0.1 * total) / 0.9, rel=0.03)
     assert power(restored - symbols) == pytest.approx(heatmap[0, 0], rel=0.05)
 
