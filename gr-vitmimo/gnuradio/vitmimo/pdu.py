@@ -4,8 +4,8 @@ The vector is the message's first field if that is an array, and `shape` holds i
 dictionary's `kind` names the message, and the other fields keep their names.
 """
 
+import ctypes
 import dataclasses
-import struct
 import types
 import typing
 from functools import cache
@@ -16,39 +16,37 @@ import pmt
 
 from vitmimo.errors import InputError
 
-_VECTOR_HEAD = struct.Struct(">BBIH")
-_VECTOR_TAG, _NO_PADDING = 0x0A, 0x0100
-_VECTOR_TYPES = {0: np.uint8, 1: np.int8, 5: np.int32, 8: np.float32, 10: np.complex64}
-_VECTOR_CODES = {np.dtype(dtype): code for code, dtype in _VECTOR_TYPES.items()}
+_VECTORS = {
+    np.dtype(dtype): (getattr(pmt, f"make_{tag}vector"), getattr(pmt, f"is_{tag}vector"))
+    for tag, dtype in {"u8": "u1", "s8": "i1", "s32": "i4", "f32": "f4", "c32": "c8"}.items()
+}
+_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
-def _reorder(array: np.ndarray) -> np.ndarray:
-    """Native values to PMT's serialised byte order, or back."""
-    if array.dtype == np.complex64 and _SWAPS_I_AND_Q:
-        return array.view(np.uint64).byteswap().view(np.complex64)
-    big = array.dtype.newbyteorder(">")
-    return array.astype(big).view(array.dtype)
-
-
-# GNU Radio before 3.10.5 serialises a complex value as (imaginary, real).
-_SWAPS_I_AND_Q = pmt.serialize_str(pmt.init_c32vector(1, [1])).endswith(struct.pack(">f", 1))
+def _items(vector: Any, dtype: np.dtype) -> np.ndarray:
+    """A view that is valid while the vector lives. PMT's own conversions go item by item."""
+    if not (size := pmt.length(vector) * dtype.itemsize):
+        return np.empty(0, dtype)
+    start = _address(pmt.uniform_vector_writable_elements(vector, 0), None)
+    memory = {"data": (start, False), "shape": (size,), "typestr": "|u1", "version": 3}
+    return np.asarray(types.SimpleNamespace(__array_interface__=memory)).view(dtype)
 
 
 def _to_vector(array: np.ndarray) -> Any:
-    # Through serialisation, which is several times faster than PMT's own conversion.
-    head = _VECTOR_HEAD.pack(_VECTOR_TAG, _VECTOR_CODES[array.dtype], array.size, _NO_PADDING)
-    return pmt.deserialize_str(head + _reorder(array.ravel()).data)
+    vector = _VECTORS[array.dtype][0](array.size, 0)
+    _items(vector, array.dtype).reshape(array.shape)[...] = array
+    return vector
 
 
 def _from_vector(vector: Any, shape: Any) -> np.ndarray:
     if not pmt.is_uniform_vector(vector):
         raise InputError("an array must be a uniform vector")
-    serialised = pmt.serialize_str(vector)
-    if serialised[1] not in _VECTOR_TYPES:
+    dtype = next((dtype for dtype, (_, holds) in _VECTORS.items() if holds(vector)), None)
+    if dtype is None:
         raise InputError("a vector must be of type u8, s8, s32, f32 or c32")
-    flat = _reorder(
-        np.frombuffer(serialised, _VECTOR_TYPES[serialised[1]], offset=_VECTOR_HEAD.size)
-    )
+    flat = _items(vector, dtype).copy()
     try:
         return flat.reshape(tuple(pmt.to_python(shape)))
     except (TypeError, ValueError):
