@@ -1,9 +1,11 @@
 """Benchmarks of the blocks, and those whose peer is a stock block."""
 
+import os
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -67,8 +69,14 @@ def _stock_rates() -> tuple[float, float]:
     return len(samples) / sending / 1e6, len(samples) / receiving / 1e6
 
 
+def _on_every_core(work: Callable[[], Any], count: int) -> float:
+    """Seconds for each of many frames, with a thread for each core, as a flowgraph has them."""
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return seconds(lambda: list(pool.map(lambda _: len(work()), range(count)))) / count
+
+
 def modem(_: str) -> Iterator[Figure]:
-    """Ours runs the blocks' stages one after the other on one core; the peer has every core."""
+    """Ours is the blocks' stages, without their PDUs."""
     encoder = Encoder(Model.load("linear"), Antennas(2, 2), Fraction(1, 12), 15, ofdm.CARRIERS)
     channel = RadioChannel(snr_db=15, fading="tdl-c")
 
@@ -93,10 +101,12 @@ def modem(_: str) -> Iterator[Figure]:
     (encoded,) = encoder.encode([Picture(photograph(MEDIUM))], 0, reports)
     heard = [np.asfortranarray(channel(piece)) for piece in transmit(encoded)]
     count, (stock_tx, stock_rx) = sum(piece.size for piece in heard) / 1e6, _stock_rates()
-    yield Figure(
-        "tx-vs-stock-ofdm", count / seconds(partial(transmit, encoded), 21), MEGA, stock_tx
-    )
-    yield Figure("rx-vs-stock-ofdm", count / seconds(partial(receive, heard), 21), MEGA, stock_rx)
+    for name, work, stock in (
+        ("tx-vs-stock-ofdm", partial(transmit, encoded), stock_tx),
+        ("rx-vs-stock-ofdm", partial(receive, heard), stock_rx),
+    ):
+        yield Figure(name, count / _on_every_core(work, 16), MEGA, stock)
+        yield Figure(f"{name}-one-thread", count / seconds(work, 21), MEGA, stock)
 
     graph, receiver, total = gr.top_block(), OfdmReceiver(2, RATE), 60_000_000
     for antenna, noise in enumerate(complex_normal(np.random.default_rng(0), (2, 1 << 20))):
