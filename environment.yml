@@ -5,7 +5,7 @@ channels:
 dependencies:
   - python=3.11
   - gnuradio=3.10.11
-  - pytorch-cpu>=2.8
+  - pytorch-cpu>=2.13
   - numpy>=2
   - av>=14
   - click>=8.1

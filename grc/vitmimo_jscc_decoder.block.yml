@@ -44,7 +44,7 @@ templates:
 documentation: |-
   Turns symbols and their heatmap into a picture. A frame from another model is reported as lost, with that model's identity.
 
-  Model: default, best, linear, or a checkpoint file. Both ends need the same one.
+  Model: default, best, linear, published, or a checkpoint file. Both ends need the same one.
   Codec class: for your own codec, file.py:Class or module:Class.
   Device: cpu, or a CUDA device such as cuda:0.
   Max delay: a radio cannot wait, so its frames queue for the decoder. Past this much work, the oldest is dropped and reported as lost.

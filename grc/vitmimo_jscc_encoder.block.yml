@@ -93,7 +93,7 @@ documentation: |-
   PHY: flat for the Rayleigh MIMO Channel; OFDM for radios and the Radio Channel.
   Report timeout: after this much idle time with no report, the picture goes in open loop.
   Max report age: 0 waits for each picture's own report. On the air, set how old a report may be; then nothing waits.
-  Model: default, best, linear, or a checkpoint file. Both ends need the same one.
+  Model: default, best, linear, published, or a checkpoint file. Both ends need the same one.
   Codec class: for your own codec, file.py:Class or module:Class.
   Device: cpu, or a CUDA device such as cuda:0.
 

@@ -85,7 +85,7 @@ documentation: |-
   Sample rate: with OFDM, the radio's.
   CSI: estimated from the pilots, or perfect as in papers. Perfect CSI needs the flat PHY and the Rayleigh MIMO Channel.
   Estimator: LMMSE shrinks the least-squares (LS) estimate by its measured SNR.
-  Model: default, best, linear, or a checkpoint file. Both ends need the same one.
+  Model: default, best, linear, published, or a checkpoint file. Both ends need the same one.
   Codec class: for your own codec, file.py:Class or module:Class.
   Device: cpu, or a CUDA device such as cuda:0.
   Max delay: a radio cannot wait, so its frames queue for the decoder. Past this much work, the oldest is dropped and reported as lost.

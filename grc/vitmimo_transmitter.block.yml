@@ -110,7 +110,7 @@ documentation: |-
   Max report age: 0 waits for each picture's own report. On the air, set how old a report may be; then nothing waits.
   Sample rate: with OFDM, the radio's.
   Pilots: the length in time of a pilot block; 0 chooses it from the frame. The flat PHY needs at least two for each stream.
-  Model: default, best, linear, or a checkpoint file. Both ends need the same one.
+  Model: default, best, linear, published, or a checkpoint file. Both ends need the same one.
   Codec class: for your own codec, file.py:Class or module:Class.
   Device: cpu, or a CUDA device such as cuda:0.
 

@@ -113,6 +113,19 @@ def test_fine_tuning_on_recorded_csi(pictures, tmp_path):
     assert Checkpoint.load(tmp_path / "tuned").progress["init"]["step"] > 1000
 
 
+def test_a_model_grows_from_its_weights(pictures, tmp_path):
+    def train(name, *more):
+        options = ["--init", "default", "--steps", 1, "--learning-rate", 1e-9, *SMALL, "--json"]
+        return run("train", pictures, "--out", tmp_path / name, *options, *more)
+
+    same = train("same").lines[0]["validation_psnr_db"]
+    grown = train("grown", "--set", "decoder=[1,3,1]", "--set", "encoder=[0,1,0]")
+    assert grown.lines[0]["validation_psnr_db"] == pytest.approx(same, abs=0.01)
+    assert Checkpoint.load(tmp_path / "grown").settings["decoder"] == [1, 3, 1]
+    for shrunk in ("decoder=[0,1,1]", "width=16"):
+        assert "may only add weights" in train("shrunk", "--set", shrunk).stderr
+
+
 def test_two_processes_train_one_model(programs, pictures, tmp_path):
     arguments = ["train", pictures, "--codec", CNN_CODEC, *SMALL, "--steps", 5, "--json", "--out"]
     torchrun = [

@@ -20,7 +20,7 @@ MAX_VALIDATION_PHOTOS, MAX_VALIDATION_THUMBNAILS = 24, 1000
 VALIDATION_SIDE = 384
 MAX_SIDE = 1280
 """Larger photographs are scaled down to this, so that a thousand of them fit in memory."""
-FIT_PIXELS, FIT_THUMBNAILS = 80_000_000, 10_000
+FIT_PIXELS, FIT_THUMBNAILS = 80_000_000, 40_000
 ODD_SIZE_SHARE = 0.15
 
 

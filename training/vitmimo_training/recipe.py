@@ -1,7 +1,7 @@
 """A recipe: everything, besides the data and the architecture, that decides a run's result."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 
@@ -18,18 +18,9 @@ class Recipe:
     crop: int = 96
     thumbnail_share: float = 0.35
     """The share of steps on CIFAR-10, when there are photographs too."""
-    antennas: tuple[str, ...] = (
-        *["2x2"] * 10,
-        *["1x1"] * 4,
-        "1x2",
-        "2x1",
-        "2x4",
-        "4x2",
-        "4x4",
-        "8x8",
-    )
-    ratio: tuple[float, float] = (1 / 96, 1 / 4)
-    snr_db: tuple[float, float] = (-5, 30)
+    antennas: tuple[str, ...] = (*["2x2"] * 12, *["1x1"] * 5, "1x2", "4x2", "4x4")
+    ratio: tuple[float, float] = (1 / 72, 1 / 6)
+    snr_db: tuple[float, float] = (-3, 25)
     loop: str = "both"
     varied_channels: bool = True
     optimiser: str = "muon"
@@ -69,3 +60,13 @@ RECIPES = {
         log_loss=False,
     ),
 }
+RECIPES["published-short"] = replace(
+    RECIPES["published"],
+    steps=2700,
+    batch_pixels=24 * 32 * 32,
+    optimiser="muon",
+    learning_rate=1.2e-3,
+    warmup_steps=100,
+    decay_share=0.7,
+    log_loss=True,
+)

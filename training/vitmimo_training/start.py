@@ -20,25 +20,37 @@ from vitmimo_training.trainer import Run, Trainer
 
 @dataclass(frozen=True)
 class Origin:
-    """A built-in architecture or a user's codec, with constructor arguments; or `init` weights."""
+    """A built-in architecture or a user's codec, or `init` weights; with constructor arguments."""
 
     architecture: str = "vit"
     codec: CodecName | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
     init: str | None = None
 
-    def __post_init__(self) -> None:
-        if self.init and self.arguments:
-            raise InputError("--set cannot change the codec that --init loads")
-
     def build(self) -> Codec:
-        if self.init:
-            return Checkpoint.load(checkpoint_path(self.init)).build(self.codec)
-        kind = codec_class(self.codec) if self.codec else ARCHITECTURES[self.architecture]
-        try:
-            return kind(**self.arguments)
-        except TypeError as error:
-            raise InputError(f"cannot build {kind.__name__}: {error}") from error
+        if not self.init:
+            kind = codec_class(self.codec) if self.codec else ARCHITECTURES[self.architecture]
+            return _construct(kind, self.arguments)
+        loaded = Checkpoint.load(checkpoint_path(self.init)).build(self.codec)
+        return _grown(loaded, self.arguments) if self.arguments else loaded
+
+
+def _construct(kind: type[Codec], arguments: dict[str, Any]) -> Codec:
+    try:
+        return kind(**arguments)
+    except TypeError as error:
+        raise InputError(f"cannot build {kind.__name__}: {error}") from error
+
+
+def _grown(codec: Codec, arguments: dict[str, Any]) -> Codec:
+    """A codec of other settings that has all these weights, and fresh ones for the rest."""
+    grown, weights = _construct(type(codec), codec.settings | arguments), codec.state_dict()
+    shapes = {name: weight.shape for name, weight in grown.state_dict().items()}
+    for name, weight in weights.items():
+        if shapes.get(name) != weight.shape:
+            raise InputError(f"with --init, --set may only add weights, but {name} would not fit")
+    grown.load_state_dict(weights, strict=False)
+    return grown
 
 
 def parse_arguments(pairs: Iterable[str]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from vitmimo_training.recipe import RECIPES
 
 def _describe(progress: dict[str, Any]) -> str:
     scores = "".join(f", {name} {db:.2f} dB" for name, db in progress["validation_psnr_db"].items())
-    return f"step {progress['step']} saved after {progress['seconds']:.0f} s of training{scores}"
+    return f"step {progress['step']} saved after {progress['seconds']:.0f} s of CPU time{scores}"
 
 
 @click.command()
@@ -34,7 +34,7 @@ def _describe(progress: dict[str, Any]) -> str:
     metavar="NAME=JSON",
     help="An argument of the codec's constructor.",
 )
-@click.option("--init", metavar="MODEL", help="Fine-tune these weights: default, or a checkpoint.")
+@click.option("--init", metavar="MODEL", help="Start from a shipped model or a checkpoint.")
 @click.option(
     "--recipe",
     "preset",

@@ -4,7 +4,10 @@ A variance is stored as an 8-bit level, largest variance first, so that two mach
 coefficients alike.
 """
 
+import math
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import product
 
 import numpy as np
 import torch
@@ -15,28 +18,69 @@ from vitmimo.errors import InputError
 
 CLASS_BITS = (7, 5, 3, 0)
 """The sets of classes, by the bits that name a class; finest first."""
+FALLBACK_BITS = 3
+"""The set in which the decoder guesses classes that it did not receive."""
 THUMBNAIL_TILES = 4
-"""A picture of fewer tiles takes the thumbnail table: classes would cost it more than they give."""
+"""A picture of fewer tiles takes one class for them all, from sets of its own."""
 TOP_VARIANCE_DB, LEVEL_DB = 25.0, 0.375
 ABSENT = 255
 """The level of a coefficient that is never ranked."""
 VARIANCE = (10 ** ((TOP_VARIANCE_DB - LEVEL_DB * np.arange(256)) / 10)).astype(np.float32)
-ENERGY_FLOOR = 3e-5
-"""Detail below about this variance is seldom sent, so it should not decide a tile's class."""
+FIT_FLOOR = 2e-4
+"""Detail below about this variance is seldom sent, so it should not shape the classes."""
+
+
+class ClassSets:
+    """The sets for one kind of picture, with what follows from them. Get it from `ClassTables`.
+
+    levels: (classes, 3072) for each count of bits. order: a typical tile's coefficients, DC terms
+    first and then by falling variance. typical: the deviations of a typical tile, sorted.
+    """
+
+    def __init__(self, *tables: bytes) -> None:
+        self.levels = {
+            bits: np.frombuffer(table, np.uint8).reshape(-1, COEFFS)
+            for bits, table in zip(CLASS_BITS, tables, strict=True)
+        }
+        mean = self.levels[0][0].astype(int)
+        mean[DC] = -1
+        self.order = np.argsort(mean, kind="stable")
+        pooled = np.sort(self.levels[FALLBACK_BITS], None)[:: 2**FALLBACK_BITS]
+        self.typical = np.sqrt(VARIANCE[pooled])
+        self._terms = lru_cache(maxsize=24)(
+            lambda bits, floor: _terms(torch.from_numpy(VARIANCE[self.levels[bits]]), floor)
+        )
+
+    def classify(self, energy: Tensor, bits: int, floor: float, grid: Tiling) -> np.ndarray:
+        """Each tile's likeliest class, for (tiles, 3072) squared coefficients on the CPU.
+
+        floor: the variance below which detail will not be sent, and so should not decide.
+        """
+        precision, fixed, total = self._terms(bits, 2 ** round(math.log2(floor)))
+        costs = torch.addmm(total, energy, precision.T)
+        if grid.partial.size:
+            costs[grid.partial] -= torch.from_numpy(grid.missing).float() @ fixed.T
+        if grid.tiles < THUMBNAIL_TILES:
+            costs = costs.sum(0).expand_as(costs)
+        return costs.argmin(1).numpy()
+
+
+_cached_sets = lru_cache(maxsize=8)(ClassSets)
 
 
 class ClassTables(nn.Module):
-    """Every set of classes, and the thumbnail table."""
+    """Every set of classes, for photographs and for thumbnails, as a checkpoint stores them."""
 
     def __init__(self) -> None:
         super().__init__()
-        for name, count in [("thumbnail", 1), *((f"bits{b}", 2**b) for b in CLASS_BITS)]:
-            self.register_buffer(name, torch.zeros(count, COEFFS, dtype=torch.uint8))
+        for kind, bits in product(("photo", "thumbnail"), CLASS_BITS):
+            self.register_buffer(f"{kind}{bits}", torch.zeros(2**bits, COEFFS, dtype=torch.uint8))
 
-    def levels(self, class_bits: int, tiles: int) -> np.ndarray:
-        """The (classes, 3072) levels that a picture of `tiles` tiles uses."""
-        name = "thumbnail" if tiles < THUMBNAIL_TILES else f"bits{class_bits}"
-        return self.get_buffer(name).cpu().numpy()
+    def sets(self, tiles: int) -> ClassSets:
+        """Those that a picture of `tiles` tiles uses."""
+        kind = "thumbnail" if tiles < THUMBNAIL_TILES else "photo"
+        tables = (self.get_buffer(f"{kind}{bits}").cpu().numpy() for bits in CLASS_BITS)
+        return _cached_sets(*(table.tobytes() for table in tables))
 
     def fit(self, batches: Iterable[Tensor]) -> None:
         """Fit every table to batches of pictures, each (batch, 3, height, width)."""
@@ -45,47 +89,45 @@ class ClassTables(nn.Module):
         for pictures in batches:
             grid = tiling(*pictures.shape[2:], pictures.device)
             energy = grid.analyse(to_planes(pictures)).square().flatten(1, 2).cpu()
-            whole = torch.from_numpy(grid.exists().all(1))
+            whole = np.delete(np.arange(grid.tiles), grid.partial)
             (small if grid.tiles < THUMBNAIL_TILES else large).extend(energy[:, whole])
         if not any(map(len, small + large)):
             raise InputError("the tile classes need training pictures of 32x32 pixels or more")
-        self.get_buffer("thumbnail").copy_(_fit_levels(torch.cat(small or large), 1))
-        energy = torch.cat(large or small)
-        for bits in CLASS_BITS:
-            self.get_buffer(f"bits{bits}").copy_(_fit_levels(energy, 2**bits))
+        for kind, tiles in (("thumbnail", small or large), ("photo", large or small)):
+            energy = torch.cat(tiles)
+            for bits in CLASS_BITS:
+                self.get_buffer(f"{kind}{bits}").copy_(_fit_levels(energy, 2**bits))
 
 
-def classify(energy: Tensor, variance: Tensor, exists: Tensor) -> Tensor:
-    """The likeliest class of each tile, as independent Gaussian AC coefficients.
-
-    energy: (tiles, 3072) squared coefficients. variance: (classes, 3072).
-    exists: (tiles or 1, 3072), 1 for each coefficient that the tile has.
-    """
-    floored = variance + ENERGY_FLOOR
-    precision = 1 / floored
-    fixed = floored.log() + ENERGY_FLOOR * precision
+def _terms(variance: Tensor, floor: float) -> tuple[Tensor, Tensor, Tensor]:
+    """A tile's cost in a class is energy @ precision + sum(fixed), for Gaussian AC coefficients
+    with `floor` added to their energies and variances. Returns precision, fixed and that sum."""
+    precision = 1 / (variance + floor)
+    fixed = floor * precision - precision.log()
     precision[:, DC] = fixed[:, DC] = 0
-    return (energy @ precision.T + exists @ fixed.T).argmin(1)
+    return precision, fixed, fixed.sum(1)
 
 
+@lru_cache(maxsize=16)
 def dc_variance(grid: Tiling) -> np.ndarray:
     """(tiles, 3): a power-law prior for the DCT across the tiles' DC terms."""
     down, across = np.arange(grid.rows) / grid.rows, np.arange(grid.cols) / grid.cols
     frequency = np.hypot(down[:, None], across).reshape(-1, 1)
     variance = np.empty((grid.tiles, 3), np.float32)
     variance[0] = grid.tiles * np.array([55, 5, 0.8])
-    variance[1:] = frequency[1:] ** -2.4 * np.array([4, 0.25, 0.03])
+    variance[1:] = frequency[1:] ** -2.4 * np.array([8, 0.8, 0.13])
     return variance
 
 
 def _fit_levels(energy: Tensor, count: int, rounds: int = 12) -> Tensor:
     """Hard EM on (tiles, 3072) squared coefficients, started from quantiles of activity."""
-    activity = (energy + ENERGY_FLOOR).log_().mean(1)
+    activity = (energy + FIT_FLOOR).log_().mean(1)
     label = activity.argsort().argsort() * count // len(energy)
     typical = energy.mean(0)
     for _ in range(rounds):
         total = torch.zeros(count, COEFFS).index_add_(0, label, energy) + 1e-3 * typical
         variance = total / (torch.bincount(label, minlength=count)[:, None] + 1e-3)
-        label = classify(energy, variance, torch.ones(1, COEFFS))
+        precision, _, fixed = _terms(variance, FIT_FLOOR)
+        label = torch.addmm(fixed, energy, precision.T).argmin(1)
     levels = (TOP_VARIANCE_DB - 10 * variance.log10()) / LEVEL_DB
     return levels.round().clamp(0, ABSENT - 1).to(torch.uint8)

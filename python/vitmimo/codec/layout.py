@@ -1,126 +1,195 @@
 """Which coefficient rides which symbol, and at what gain.
 
-From the best symbol to the worst: side information, DC terms, the base layer, then all other
-coefficients by falling variance. Only that last part depends on the classes. Every order comes
-from a stable sort of integers, so two machines agree.
+From the best symbol to the worst: side information, DC terms, the base layer, the coils of the
+helices, then all other coefficients by falling variance. Only the last two parts depend on the
+classes. Every order comes from a stable sort of integers, so two machines agree.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
 
-from vitmimo.codec.classes import ABSENT, VARIANCE, ClassTables, dc_variance
+from vitmimo.codec import helix
+from vitmimo.codec.classes import ABSENT, FALLBACK_BITS, VARIANCE, ClassSets, dc_variance
+from vitmimo.codec.helix import Helices
 from vitmimo.codec.side import SideBudget
 from vitmimo.codec.transform import COEFFS, DC, Tiling
 
 BASE_SHARE, MAX_BASE = 32, 24
 """The base layer takes one real symbol in 32, and at most 24 coefficients of a tile."""
-FALLBACK_BITS = 3
-"""The set in which the decoder guesses classes that it did not receive."""
 POWER_FLOOR = 0.03
+LEAST_WOUND_DEPTH, DISPLACEMENT = 9.0, 2.2
+"""A coefficient is wound if its SNR would pass the first, plus the second times the loss, in water
+levels, of giving up one symbol."""
+MOST_WOUND = 6
+"""At most one real symbol in this many is wound."""
+WOUND_COST = 1.7
+"""About the power of a wound symbol with its coils, over that of the symbol."""
+GROUPS = 256
+"""The water level is found on this many runs of neighbouring symbols."""
 
 
 @dataclass(frozen=True)
 class Allocation:
-    """Real symbol j carries gain[j] * coefficient[source[j]], times the frame's gain.
+    """Real symbol slots[j] carries gain[j] * coefficient[source[j]], times the frame's gain.
 
-    source, gain: (reals,); the gain is 0 where a symbol carries no coefficient.
-    tunable: (reals,) bool, where a learned correction may change the gain: not in the base layer.
-    variance: (tiles, 3072), the prior of every coefficient.
-    level: the frame's gain that meets the power limit if the picture follows that prior.
+    levels: (tiles, 3072), which give the prior of every AC coefficient. prior: that of source[j].
+    level: the frame's gain that spends `energy` if the picture follows the prior.
     """
 
+    slots: np.ndarray
     source: np.ndarray
     gain: np.ndarray
-    tunable: np.ndarray
-    variance: np.ndarray
+    prior: np.ndarray
+    levels: np.ndarray
     level: float
+    energy: float
+    helices: Helices
 
 
 class Layout:
     """All that follows from one frame's planned heatmap, (n,), and its picture's size."""
 
-    def __init__(self, planned: np.ndarray, grid: Tiling, tables: ClassTables) -> None:
+    def __init__(self, planned: np.ndarray, grid: Tiling, sets: ClassSets) -> None:
         levels_db = np.rint(10 * np.log10(planned)).clip(-128, 127).astype(np.int8)
         best_first = np.argsort(levels_db, kind="stable")
         self.side = SideBudget.for_plan(levels_db[best_first], grid.tiles)
         slots = np.stack([2 * best_first, 2 * best_first + 1], axis=1).ravel()
-        self.side_slots, self._slots = np.split(slots, [self.side.reals])
-        self._noise = planned[self._slots >> 1]
-        self.reals = len(slots)
-        self.energy = self.reals - self.side.energy
-        self.levels = tables.levels(self.side.class_bits, grid.tiles)
-        self._fallback_levels = tables.levels(FALLBACK_BITS, grid.tiles)
-        self._grid, self._exists = grid, grid.exists()
+        self.side_slots, self._slots = slots[: self.side.reals], slots[self.side.reals :]
+        self.noise = planned[best_first].repeat(2)[self.side.reals :]
+        """The planned variances of the real symbols that side information leaves, best first."""
+        self.energy = len(slots) - self.side.energy
+        self._grid, self.sets = grid, sets
 
-        typical = tables.levels(0, grid.tiles)[0].copy()
-        typical[DC] = ABSENT
-        count = min(self.reals // (BASE_SHARE * grid.tiles), MAX_BASE)
-        base = np.r_[np.arange(COEFFS)[DC], np.argsort(typical, kind="stable")[:count]]
-        index = (base[:, None] + COEFFS * np.arange(grid.tiles)).ravel()
-        self._base = index[self._exists.ravel()[index]][: len(self._slots)]
+        count = min(len(slots) // (BASE_SHARE * grid.tiles), MAX_BASE)
+        index = (sets.order[: 3 + count, None] + COEFFS * np.arange(grid.tiles)).ravel()
+        self._base = index[grid.exists(index)][: len(self._slots)]
+
+        # The base layer must be read without the classes, so it is coded for a typical tile.
+        sigma = np.sqrt(self.noise[:: grid.tiles])
+        self._typical = _winding(sets.typical[: len(sigma)], sigma, self.energy / grid.tiles)
 
     def allocate(self, classes: np.ndarray) -> Allocation:
-        """The least-MSE linear code for tiles of these (tiles,) classes."""
-        levels = self.levels[classes]
-        levels[~self._exists] = ABSENT
-        variance = self._variance(levels)
-        levels.ravel()[self._base] = ABSENT
-        count = min(len(self._slots) - len(self._base), np.count_nonzero(levels != ABSENT))
-        source = np.r_[self._base, np.argsort(levels.ravel(), kind="stable")[:count]]
+        """The least-MSE code for tiles of these (tiles,) classes."""
+        levels = self._tile_levels(self.side.class_bits, classes)
+        base, slots = len(self._base), self._slots
+        source = np.concatenate([self._base, _ranked(levels, self._base, len(slots) - base)])
+        prior = self._prior(levels, source)
+        deviation, sigma = np.sqrt(prior), np.sqrt(self.noise)
 
-        prior, noise = variance.ravel()[source], self._noise[: len(source)]
-        root = np.sqrt(prior * noise)
-        water = _water_level(root, noise, self.energy)
-        # The power is water * root - noise. The base layer keeps the first term alone, so that
-        # it can be read without the water level, which depends on every tile's class.
-        depth = water * root / noise
+        water, least = _winding(deviation, sigma, self.energy)
+        worth = deviation > np.float64(least)
+        worth[:base] = deviation[:base] > np.float64(self._typical[1])
+        wound = np.flatnonzero(worth)[: (len(slots) - base) // MOST_WOUND]
+        coils = slice(base, base + 2 * len(wound))
+        kept = min(len(source), len(slots) - 2 * len(wound))
+        wound = wound[wound < kept]
+        source, prior, deviation = source[:kept], prior[:kept], deviation[:kept]
+        coil_slots, coil_sigma = slots[coils].reshape(-1, 2).T, sigma[coils][1::2]
+        slots, sigma = (np.delete(array, coils)[:kept] for array in (slots, sigma))
+
+        root, ratio = deviation * sigma, deviation / sigma
+        alone = np.ones(kept, np.float32)
+        alone[wound] = 0
+        wound_root = WOUND_COST * float(root[wound] @ helix.design(water * ratio[wound])[0])
+        water = _water_level(root * alone, sigma**2 * alone, self.energy, wound_root)
+        # The power is water * root - noise. The base layer's shares do not use the water level,
+        # which depends on every tile's class, so that it can be read without them.
+        depth = water * ratio
         share = np.maximum(1 - 1 / depth, POWER_FLOOR * np.minimum(depth, 1) ** 2)
-        share[: len(self._base)] = 1
+        share[wound], rate = helix.design(depth[wound])
+        share[:base] = self._base_share(prior[:base])
         power = root * share
-        level = np.sqrt(self.energy / power.sum(dtype=np.float64))
-        return self._placed(source, np.sqrt(power / prior), variance, float(level))
+        coil_power = coil_sigma * sigma[wound] * np.sqrt(depth[wound] / share[wound]) / rate
+        total = water * power.sum(dtype=np.float64) + coil_power.sum(dtype=np.float64)
+        coil_power *= np.float32(self.energy / total)
+        energy = self.energy - float(coil_power.sum(dtype=np.float64))
+        helices = Helices(slots[wound], coil_slots, rate / sigma[wound], np.sqrt(coil_power))
+        level = float(np.sqrt(water * self.energy / total))
+        gain = np.sqrt(power / prior)
+        return Allocation(slots, source, gain, prior, levels, level, energy, helices)
 
+    @property
     def typical_level(self) -> float:
-        """The `level` of a picture whose tiles use all classes alike."""
-        return self.allocate(np.arange(self._grid.tiles) % len(self.levels)).level
+        """About the `level` of a picture whose tiles use all classes alike."""
+        return self._typical[0] ** 0.5
 
     def base_only(self, reals: np.ndarray, noise: np.ndarray, gain: float) -> Allocation:
         """What can be read without the classes; each tile's is guessed from its base layer.
 
         reals, noise: (reals,), the received symbols and their variances. gain: the frame's.
         """
-        slots, planned = self._slots[: len(self._base)], self._noise[: len(self._base)]
+        slots, planned = self._slots[: len(self._base)], self.noise[: len(self._base)]
         tile, frequency = np.divmod(self._base, COEFFS)
         is_ac = frequency % DC.step != 0
-        power = gain**2 * np.sqrt(VARIANCE[self._fallback_levels[:, frequency]] * planned)
+        priors = VARIANCE[self.sets.levels[FALLBACK_BITS][:, frequency]]
+        power = gain**2 * np.sqrt(priors * planned) * self._base_share(priors)
         spread = power + np.minimum(noise[slots], 1e6)
         costs = is_ac * (reals[slots] ** 2 / spread + np.log(spread))
         guess = np.argmin([np.bincount(tile, cost, self._grid.tiles) for cost in costs], axis=0)
-        variance = self._variance(np.where(self._exists, self._fallback_levels[guess], ABSENT))
-        gains = (planned / variance.ravel()[self._base]) ** 0.25
-        return self._placed(self._base, gains, variance, gain)
+        levels = self._tile_levels(FALLBACK_BITS, guess)
+        prior = self._prior(levels, self._base)
+        gains = np.sqrt(np.sqrt(planned / prior) * self._base_share(prior))
+        return Allocation(slots, self._base, gains, prior, levels, gain, 0.0, Helices.none())
 
-    def _variance(self, levels: np.ndarray) -> np.ndarray:
-        variance = VARIANCE.take(levels)
-        variance[:, DC] = dc_variance(self._grid)
-        return variance
+    def _base_share(self, prior: np.ndarray) -> np.ndarray:
+        water, least = self._typical
+        deviation = np.sqrt(prior)
+        depth = water * deviation / np.sqrt(self.noise[: len(self._base)])
+        return np.where(deviation > np.float64(least), helix.design(depth)[0], 1)
 
-    def _placed(
-        self, source: np.ndarray, gain: np.ndarray, variance: np.ndarray, level: float
-    ) -> Allocation:
-        sources, gains = np.zeros(self.reals, np.int64), np.zeros(self.reals, np.float32)
-        slots = self._slots[: len(source)]
-        sources[slots], gains[slots] = source, gain
-        tunable = np.zeros(self.reals, bool)
-        tunable[slots[len(self._base) :]] = True
-        return Allocation(sources, gains, tunable, variance, level)
+    def _tile_levels(self, class_bits: int, classes: np.ndarray) -> np.ndarray:
+        levels = self.sets.levels[class_bits][classes]
+        levels[self._grid.partial] |= ABSENT * self._grid.missing.view(np.uint8)
+        return levels
+
+    def _prior(self, levels: np.ndarray, source: np.ndarray) -> np.ndarray:
+        """source: coefficients, of which the first are the DC terms, colour by colour."""
+        prior = VARIANCE.take(levels.take(source))
+        prior[: 3 * self._grid.tiles] = dc_variance(self._grid).T.ravel()[: len(prior)]
+        return prior
 
 
-def _water_level(root: np.ndarray, noise: np.ndarray, energy: float, rounds: int = 8) -> float:
-    """The w for which the powers max(w * root - noise, 0) sum to `energy`."""
-    active = np.ones_like(root)
-    for _ in range(rounds):
-        water = (energy + noise @ active) / (root @ active)
-        active = (water * root >= noise * 0.999).astype(root.dtype)
+def _ranked(levels: np.ndarray, taken: np.ndarray, count: int) -> np.ndarray:
+    """The first `count` of the coefficients by level, less those that are taken or absent."""
+    levels = levels.flatten()
+    levels[taken] = ABSENT
+    last = bisect_left(range(ABSENT - 1), count, key=lambda top: np.count_nonzero(levels <= top))
+    chosen = np.flatnonzero(levels <= last)
+    return chosen[np.argsort(levels[chosen], kind="stable")[:count]]
+
+
+def _group_means(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The sizes of up to GROUPS runs, and each array's mean in them."""
+    count = len(arrays[0])
+    starts = np.arange(0, count, count // GROUPS + 1)
+    sizes = np.minimum(count - starts, count // GROUPS + 1.0)
+    return sizes, *(np.add.reduceat(array, starts, dtype=np.float64) / sizes for array in arrays)
+
+
+def _water_level(root: np.ndarray, noise: np.ndarray, energy: float, wound: float = 0.0) -> float:
+    """The w for which the powers max(w * root - noise, 0), and w * wound, sum to `energy`."""
+    sizes, root, noise = _group_means(root, noise)
+    active = sizes
+    for _ in range(8):
+        water = (energy + noise @ active) / (root @ active + wound)
+        active, before = sizes * (water * root >= noise * 0.999), active
+        if (active == before).all():
+            break
     return float(water)
+
+
+def _winding(deviation: np.ndarray, sigma: np.ndarray, energy: float) -> tuple[float, float]:
+    """The water level without helices, and the least deviation that is worth one.
+
+    deviation: of the coefficients in order. sigma: of the noise on the symbols, which may be more.
+    """
+    used = sigma[: len(deviation)]
+    water = _water_level(deviation * used, used**2, energy)
+    _, signal, noise = _group_means(deviation, used)
+    signal, noise = water * signal / noise[0], noise / noise[0]
+    # One symbol fewer moves each coefficient to the next symbol, and the last one off the frame.
+    after = np.append(noise[1:], np.inf if len(sigma) == len(used) else noise[-1])
+    loss = np.sum((signal - noise).clip(0) ** 2 - (signal - after).clip(0) ** 2)
+    return water, (LEAST_WOUND_DEPTH + DISPLACEMENT * float(loss)) * float(sigma[0]) / water

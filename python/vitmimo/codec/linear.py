@@ -1,4 +1,4 @@
-"""The linear core: scaled transform coefficients out, a Wiener estimate back."""
+"""The core: scaled transform coefficients and helices out, a Wiener estimate back."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,61 +9,86 @@ import torch
 from torch import Tensor
 
 from vitmimo.codec.base import Codec, Decoded
-from vitmimo.codec.classes import VARIANCE, ClassTables, classify
+from vitmimo.codec.classes import ClassTables, dc_variance
+from vitmimo.codec.helix import Helices
 from vitmimo.codec.layout import Allocation, Layout
-from vitmimo.codec.transform import COEFFS, Tiling, tiling, to_pictures, to_planes
+from vitmimo.codec.transform import COEFFS, DC, Tiling, tiling, to_pictures, to_planes
 
 LEAST_NOISE = 1e-7
 ROOT2 = 2**0.5
+ENERGY_SAMPLES = 20_011
 
 
 @dataclass(frozen=True)
 class Mapping:
-    """A batch of `Allocation`s as tensors, with the planned noise of each real symbol.
+    """A batch of `Allocation`s, laid end to end as tensors.
 
-    source, gain, tunable, planned: (batch, reals). variance: shaped as coefficients.
-    level: (batch, 1).
+    frame, slots, source, gain, prior: one value for each coefficient that is sent. The indices
+    count through the whole batch. levels: shaped as coefficients. level: (batch,).
     """
 
     grid: Tiling
+    frame: Tensor
+    slots: Tensor
     source: Tensor
     gain: Tensor
-    tunable: Tensor
-    variance: Tensor
+    prior: Tensor
+    levels: Tensor
     level: Tensor
-    planned: Tensor
+    helices: Helices
 
     @classmethod
-    def stack(cls, allocations: list[Allocation], grid: Tiling, planned: Tensor) -> "Mapping":
-        """planned: (batch, n), for the complex symbols."""
-        source, gain, tunable, variance = (
-            torch.from_numpy(np.stack([getattr(a, name) for a in allocations])).to(planned.device)
-            for name in ("source", "gain", "tunable", "variance")
+    def join(cls, allocations: list[Allocation], grid: Tiling, planned: Tensor) -> "Mapping":
+        """planned: (batch, n), for the complex symbols. The allocations are used up."""
+        reals, device = 2 * planned.shape[1], planned.device
+        slots, source, gain, prior, levels = (
+            _joined([getattr(a, name) for a in allocations]).to(device)
+            for name in ("slots", "source", "gain", "prior", "levels")
         )
-        level = planned.new_tensor([[a.level] for a in allocations])
-        variance = variance.view(-1, grid.rows, grid.cols, COEFFS)
-        return cls(grid, source, gain, tunable, variance, level, planned.repeat_interleave(2, 1))
+        counts = torch.tensor([len(a.slots) for a in allocations], device=device)
+        frame = torch.repeat_interleave(counts.int())
+        slots.add_(frame, alpha=reals)
+        source.add_(frame, alpha=grid.tiles * COEFFS)
+        levels = levels.view(-1, grid.rows, grid.cols, COEFFS)
+        level = planned.new_tensor([a.level for a in allocations])
+        helices = Helices.join([a.helices for a in allocations], reals)
+        return cls(grid, frame, slots, source, gain, prior, levels, level, helices)
 
-    def planned_logs(self) -> tuple[Tensor, Tensor]:
-        """Each coefficient's log(1 + SNR) and log error variance, if all goes as planned."""
-        snr = self.pick(self.variance) * (self.level * self.gain).square() / self.planned
-        log_snr = self.place(snr.log1p_())
-        return log_snr, self.variance.log().sub_(log_snr)
+    def of_frame(self, values: Tensor) -> Tensor:
+        """(batch,) values, repeated for each coefficient that their frame sends."""
+        return values if len(values) == 1 else values.index_select(0, self.frame)
 
-    def pick(self, coeffs: Tensor) -> Tensor:
-        """Coefficients to the real symbols that carry them."""
-        return coeffs.flatten(1).gather(1, self.source)
+    def place(self, values: Tensor) -> Tensor:
+        """Shaped as coefficients, with 0 for those not sent."""
+        return values.new_zeros(self.levels.shape).put_(self.source, values)
 
-    def place(self, reals: Tensor) -> Tensor:
-        """Real symbols to the coefficients that they carry; 0 for those not sent."""
-        flat = torch.zeros_like(self.variance).flatten(1)
-        return flat.scatter_add_(1, self.source, reals).view_as(self.variance)
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What the receiver knows of a batch's coefficients, or what the transmitter plans it to.
+
+    levels: their priors. boost: (batch,), a factor on those. log_snr: log(1 + SNR) of each.
+    dc_error: (batch, 3), the mean log error variance of the DC terms.
+    """
+
+    levels: Tensor
+    boost: Tensor
+    log_snr: Tensor
+    dc_error: Tensor
+
+    @classmethod
+    def of(cls, mapping: Mapping, boost: Tensor, snr: Tensor) -> "Knowledge":
+        """snr: of each coefficient that is sent."""
+        log_snr = mapping.place(snr.log1p())
+        prior = torch.from_numpy(np.log(dc_variance(mapping.grid)).mean(0)).to(boost)
+        dc_error = prior + boost.log()[:, None] - log_snr[..., DC].mean((1, 2))
+        return cls(mapping.levels, boost, log_snr, dc_error)
 
 
 class LinearCodec(Codec):
-    """The best linear code for Gaussian coefficients whose variances the tile classes give.
+    """A code for Gaussian coefficients whose variances the tile classes give.
 
-    A subclass improves it through `gains`, `analog` and `refine`.
+    A subclass improves it through `analog` and `refine`.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -73,16 +98,12 @@ class LinearCodec(Codec):
     def prepare(self, batches: Iterable[Tensor]) -> None:
         self.tables.fit(batches)
 
-    def gains(self, mapping: Mapping) -> Tensor:
-        """(batch, reals): each symbol's gain before the frame's. Both ends compute it."""
-        return mapping.gain
+    def analog(self, coeffs: Tensor, mapping: Mapping, planned: Tensor) -> Tensor:
+        """The tiles' coefficients as they are to be sent."""
+        return coeffs
 
-    def analog(self, coeffs: Tensor, mapping: Mapping) -> Tensor:
-        """(batch, reals): the symbols that carry the coefficients, before the frame's gain."""
-        return self.gains(mapping) * mapping.pick(coeffs)
-
-    def refine(self, estimate: Tensor, log_error: Tensor, log_snr: Tensor, grid: Tiling) -> Tensor:
-        """The final coefficients, from the Wiener estimate, its log error and log(1 + SNR)."""
+    def refine(self, estimate: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
+        """The tiles' final coefficients, from their Wiener estimate."""
         return estimate
 
     def encode(self, pictures: Tensor, planned: Tensor) -> Tensor:
@@ -91,11 +112,13 @@ class LinearCodec(Codec):
         layouts = self._layouts(planned, grid)
         classes = [_classes(c, layout, grid) for c, layout in zip(coeffs, layouts, strict=True)]
         allocations = [layout.allocate(c) for layout, c in zip(layouts, classes, strict=True)]
-        mapping = Mapping.stack(allocations, grid, planned)
+        mapping = Mapping.join(allocations, grid, planned)
+        energy = planned.new_tensor([a.energy for a in allocations])
         del allocations
 
-        analog = self.analog(coeffs, mapping)
-        energy = planned.new_tensor([layout.energy for layout in layouts])
+        sent = grid.mix_dc_(self.analog(coeffs, mapping, planned)).take(mapping.source)
+        analog = planned.new_zeros(len(planned), 2 * planned.shape[1])
+        analog.put_(mapping.slots, mapping.gain * sent)
         limits = (energy / (analog.square().sum(1) + 1e-12)).sqrt()
         side = np.zeros(analog.shape, np.float32)
         backoff = []
@@ -103,37 +126,53 @@ class LinearCodec(Codec):
             row[layout.side_slots], named = layout.side.encode(limit, labels)
             backoff.append(named / limit)
         gain = limits * limits.new_tensor(backoff)
-        reals = gain[:, None] * analog + torch.from_numpy(side).to(analog.device)
-        reals = reals.scatter_add(1, _gain_slots(layouts, reals), _gradient_of(gain.log()[:, None]))
+        reals = mapping.helices.wind(
+            torch.from_numpy(side).to(gain).addcmul_(gain[:, None], analog)
+        )
+        reals.scatter_add_(1, _gain_slots(layouts, reals), _gradient_of(gain.log()[:, None]))
         return torch.view_as_complex(reals.view(len(reals), -1, 2) / ROOT2)
 
     def decode(
         self, symbols: Tensor, planned: Tensor, actual: Tensor, size: tuple[int, int]
     ) -> Decoded:
         grid = tiling(*size, symbols.device)
+        estimate, known, lost = self._estimate(symbols, planned, actual, grid)
+        estimate = self.refine(grid.unmix_dc_(estimate), known, grid)
+        del known
+        return Decoded(to_pictures(grid.synthesise(estimate)), lost)
+
+    def _estimate(
+        self, symbols: Tensor, planned: Tensor, actual: Tensor, grid: Tiling
+    ) -> tuple[Tensor, Knowledge, Tensor]:
+        """The Wiener estimate, how good it is, and which frames lost their classes."""
         reals = ROOT2 * torch.view_as_real(symbols).flatten(1)
-        noise = actual.clamp(min=LEAST_NOISE).repeat_interleave(2, 1)
+        noise = torch.stack([actual.clamp(min=LEAST_NOISE)] * 2, 2).flatten(1)
         layouts = self._layouts(planned, grid)
         frames = zip(layouts, _array(reals), _array(noise), strict=True)
         allocations, gains, lost = zip(*(_read_side(*frame) for frame in frames), strict=True)
-        mapping = Mapping.stack(list(allocations), grid, planned)
+        mapping = Mapping.join(list(allocations), grid, planned)
+        carried = _gradient_of(reals.gather(1, _gain_slots(layouts, reals)))[:, 0]
+        del allocations, layouts
 
-        carried = _gradient_of(reals.gather(1, _gain_slots(layouts, reals)))
-        frame_gain = planned.new_tensor(gains)[:, None] * carried.exp()
-        gain = frame_gain * self.gains(mapping)
+        frame_gain = planned.new_tensor(gains) * carried.exp()
+        reals, noise = (x.take(mapping.slots) for x in mapping.helices.unwind(reals, noise))
+        gain = mapping.of_frame(frame_gain) * mapping.gain
         # A gain below the expected level shows a picture with more energy than its tables.
         boost = (mapping.level / frame_gain).square()
-        prior = boost * mapping.pick(mapping.variance)
-        snr = prior * gain.square() / noise
-        estimate = mapping.place(prior / (1 + snr) * gain * reals / noise)
-        log_snr = mapping.place(snr.log1p())
-        log_error = mapping.variance.log().add_(boost.log()[..., None, None]).sub_(log_snr)
-        del mapping, allocations, layouts
-        planes = grid.synthesise(self.refine(estimate, log_error, log_snr, grid))
-        return Decoded(to_pictures(planes), torch.tensor(lost))
+        weight = mapping.of_frame(boost) * mapping.prior * gain / noise
+        snr = weight * gain
+        reals = weight * reals / (1 + snr)
+        del weight, gain, noise
+        return mapping.place(reals), Knowledge.of(mapping, boost, snr), torch.tensor(lost)
 
     def _layouts(self, planned: Tensor, grid: Tiling) -> list[Layout]:
-        return [Layout(heatmap, grid, self.tables) for heatmap in _array(planned)]
+        sets = self.tables.sets(grid.tiles)
+        return [Layout(heatmap, grid, sets) for heatmap in _array(planned)]
+
+
+def _joined(arrays: list[np.ndarray]) -> Tensor:
+    """A picture that comes alone may be a large one, so it is not copied."""
+    return torch.from_numpy(np.concatenate(arrays) if len(arrays) > 1 else arrays[0])
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -156,10 +195,14 @@ def _gain_slots(layouts: list[Layout], reals: Tensor) -> Tensor:
 def _classes(coeffs: Tensor, layout: Layout, grid: Tiling) -> np.ndarray:
     if not layout.side.class_bits:
         return np.zeros(grid.tiles, np.int64)
-    variance, exists = (
-        torch.from_numpy(array).to(coeffs) for array in (VARIANCE[layout.levels], grid.exists())
-    )
-    return _array(classify(coeffs.flatten(0, 1).square(), variance, exists))
+    energy = coeffs.detach().flatten(0, 1).square().cpu()
+    # A stride that shares no factor with 3072 meets every frequency alike.
+    stride = energy.numel() // ENERGY_SAMPLES // 6 * 6 + 1
+    sent = np.sort(energy.numpy().ravel()[1::stride])[-len(layout.noise) // stride :]
+    # Detail goes unsent for lack of symbols, or because it lies under the water level.
+    water = (np.sqrt(sent.clip(max=1)).mean() * layout.noise[0]) ** 2
+    floor = float(1.5 * sent[0] + 4 * water + 1e-6)
+    return layout.sets.classify(energy, layout.side.class_bits, floor, grid)
 
 
 def _read_side(
@@ -167,9 +210,9 @@ def _read_side(
 ) -> tuple[Allocation, float, bool]:
     """One frame's allocation, its gain, and whether its classes were lost."""
     soft = reals[layout.side_slots] / noise[layout.side_slots]
-    classes = layout.side.decode_classes(soft)
+    classes = layout.side.decode_classes(soft, layout.typical_level)
     if classes is None:
-        gain = layout.side.decode_gain(soft, layout.typical_level())
+        gain = layout.side.decode_gain(soft, layout.typical_level, None)
         return layout.base_only(reals, noise, gain), gain, True
     allocation = layout.allocate(classes)
-    return allocation, layout.side.decode_gain(soft, allocation.level), False
+    return allocation, layout.side.decode_gain(soft, allocation.level, classes), False

@@ -16,7 +16,8 @@ from vitmimo.codec.linear import LinearCodec
 from vitmimo.errors import InputError
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
-SHIPPED = dict.fromkeys(("default", "best", "linear"), WEIGHTS / "default.safetensors")
+SHIPPED = {name: WEIGHTS / f"{name}.safetensors" for name in ("default", "best", "published")}
+SHIPPED["linear"] = SHIPPED["default"]
 POWER_TOLERANCE = 1e-3
 
 ModelName = str | os.PathLike[str]
@@ -24,7 +25,7 @@ ModelName = str | os.PathLike[str]
 
 def shipped_models() -> list[str]:
     """The names of the different schemes that this installation can send and receive."""
-    return ["default", "linear", *["hevc-ldpc"] * bool(importlib.util.find_spec("sionna"))]
+    return [*SHIPPED, *["hevc-ldpc"] * bool(importlib.util.find_spec("sionna"))]
 
 
 def checkpoint_path(model: ModelName) -> Path:
@@ -46,7 +47,7 @@ def check_device(device: str) -> str:
 def to_tensor(pictures: Sequence[np.ndarray] | np.ndarray, device: torch.device | str) -> Tensor:
     """uint8 pictures of one size to (batch, 3, height, width) in 0..1."""
     planar = torch.from_numpy(np.stack(list(pictures))).to(device).permute(0, 3, 1, 2)
-    return planar.contiguous() / 255
+    return planar.contiguous().float().div_(255)
 
 
 def to_arrays(pictures: Tensor) -> np.ndarray:
@@ -99,7 +100,7 @@ class Model:
     def load(
         cls, model: ModelName = "default", codec: CodecName | None = None, device: str = "cpu"
     ) -> "Model":
-        """model: `default`, `best`, `linear` (the default's core), `hevc-ldpc` or a checkpoint."""
+        """model: one of `shipped_models` or a checkpoint. `linear` is the default's core."""
         if model == "hevc-ldpc":
             if model not in shipped_models():
                 raise InputError(
@@ -131,7 +132,7 @@ class Model:
         return to_arrays(pictures), [False] * len(pictures) if coarse is None else coarse.tolist()
 
     def _put(self, array: np.ndarray) -> Tensor:
-        return torch.tensor(array, device=self.device)
+        return torch.as_tensor(np.require(array, requirements=["C", "W"]), device=self.device)
 
 
 def load_models(

@@ -10,6 +10,7 @@ import numpy as np
 
 from vitmimo.codec.classes import CLASS_BITS, THUMBNAIL_TILES
 from vitmimo.coding import convolutional
+from vitmimo.mimo.scrambling import scrambler
 
 GAIN_TONES = np.array([5, 19, 35, 39, 50, 62, 68, 71])
 """The gain word's symbol i is exp(2 pi j tone_i index / GAIN_STEPS). Near indices give near
@@ -17,8 +18,13 @@ words, so noise mostly causes small errors; these tones keep all other words far
 GAIN_REALS = 2 * len(GAIN_TONES)
 GAIN_STEPS = 4096
 LEAST_GAIN_DB, GAIN_STEP_DB = -28.0, 0.0234375
-GAIN_SNR_DB, GAIN_POWER_SHARES = 25.0, (0.002, 0.05)
+GAIN_SNR_DB, LEAST_GAIN_SHARE, MOST_GAIN_SHARE_DB = 25, 0.002, -13
 GAIN_PRIOR_DB = 4.0
+
+THUMBNAIL_SNR_DB = {7: 19, 5: 16, 3: 14}
+"""A thumbnail's one class turns the gain word's symbols. So many bits need this SNR of the word."""
+LEAST_CERTAINTY = 0.9
+"""A thumbnail's class that is less probable than this counts as lost."""
 
 CLASS_SNR_DB = (7, 14)
 """The least and the wanted Eb/N0 for classes. The code needs about 4 dB; the rest is margin."""
@@ -32,7 +38,14 @@ _INDICES = np.arange(GAIN_STEPS - 64)
 _GAINS_DB = LEAST_GAIN_DB + GAIN_STEP_DB * _INDICES
 _GAINS = 10 ** (_GAINS_DB / 20)
 _PHASES = 2 * np.pi / GAIN_STEPS * np.outer(_INDICES, GAIN_TONES)
-_GAIN_WORDS = (np.sqrt(2) * np.exp(1j * _PHASES)).astype(np.complex64).view(np.float32)
+_GAIN_WORDS = (np.sqrt(2) * np.exp(1j * _PHASES)).astype(np.complex64)
+_CLASS_TURNS = scrambler(1000, len(GAIN_TONES) << CLASS_BITS[0]).reshape(-1, len(GAIN_TONES))
+_SEARCH_STEP = 4
+
+
+def _floor_db(numerator: int, denominator: int = 1) -> int:
+    """floor(10 log10) of a ratio of 1 or more. Python's integers make it exact on every machine."""
+    return len(str(numerator**10 // denominator**10)) - 1
 
 
 @dataclass(frozen=True)
@@ -49,17 +62,19 @@ class SideBudget:
     def for_plan(cls, levels_db: np.ndarray, tiles: int) -> "SideBudget":
         """levels_db: (n,) integers, the planned noise of the complex symbols, best first."""
         count = len(levels_db)
-        wanted = 10 ** ((GAIN_SNR_DB + levels_db[len(GAIN_TONES) - 1]) / 10)
-        gain_energy = count * np.clip(wanted / count, *GAIN_POWER_SHARES)
-        gain_amplitude = float(np.sqrt(gain_energy / len(GAIN_TONES)))
-        for bits in CLASS_BITS[:-1] if tiles >= THUMBNAIL_TILES else ():
+        word_noise_db = int(levels_db[len(GAIN_TONES) - 1])
+        word_db = min(_floor_db(count) + MOST_GAIN_SHARE_DB - word_noise_db, GAIN_SNR_DB)
+        gain_energy = max(10 ** ((word_db + word_noise_db) / 10), LEAST_GAIN_SHARE * count)
+        gain_amplitude = (gain_energy / len(GAIN_TONES)) ** 0.5
+        if tiles < THUMBNAIL_TILES:
+            bits = max((b for b, least in THUMBNAIL_SNR_DB.items() if word_db >= least), default=0)
+            return cls(tiles, bits, 0, gain_amplitude, 0.0)
+        for bits in CLASS_BITS[:-1]:
             pairs = convolutional.coded_pairs(bits * tiles)
             if CLASS_BANDWIDTH * pairs > count:
                 continue
-            # Python's integers make this floor(10 log10(count / pairs)) exact on every machine.
-            spare_db = len(str(count**10 // pairs**10)) - 1
             noise_db = int(levels_db[len(GAIN_TONES) + pairs - 1])
-            snr_db = min(spare_db + CLASS_SHARE_DB - noise_db, CLASS_SNR_DB[1])
+            snr_db = min(_floor_db(count, pairs) + CLASS_SHARE_DB - noise_db, CLASS_SNR_DB[1])
             if snr_db >= CLASS_SNR_DB[0]:
                 # A strong link can afford more margin: half the mean power, at the least.
                 amplitude = max(10 ** ((snr_db + noise_db) / 20), 0.5**0.5)
@@ -79,27 +94,46 @@ class SideBudget:
     def encode(self, gain_limit: float, classes: np.ndarray) -> tuple[np.ndarray, float]:
         """The (reals,) side symbols, and the largest gain up to `gain_limit` that they can name."""
         index = max(int(np.searchsorted(_GAINS, gain_limit, side="right")) - 1, 0)
-        words = [self.gain_amplitude * _GAIN_WORDS[index]]
-        if self.class_bits:
+        word = _GAIN_WORDS[index] * _CLASS_TURNS[0 if self.class_reals else classes[0]]
+        words = [self.gain_amplitude * word.view(np.float32)]
+        if self.class_reals:
             bits = (classes[:, None] >> np.arange(self.class_bits) & 1).astype(np.uint8)
             words.append(self.class_amplitude * convolutional.encode(bits.ravel()).ravel())
         return np.concatenate(words), min(_GAINS[index], gain_limit)
 
-    def decode_classes(self, soft: np.ndarray) -> np.ndarray | None:
-        """(tiles,) classes, or None if they were lost. soft: (reals,), value over variance."""
+    def decode_classes(self, soft: np.ndarray, expected: float) -> np.ndarray | None:
+        """(tiles,) classes, or None if they were lost. soft: (reals,), value over variance.
+
+        expected: a guess at the frame's gain.
+        """
         if not self.class_bits:
             return np.zeros(self.tiles, np.int64)
+        if not self.class_reals:
+            chances = self._posterior(soft, expected, None, _SEARCH_STEP).sum(1)
+            sure = chances.max() >= LEAST_CERTAINTY
+            return np.full(self.tiles, chances.argmax()) if sure else None
         bits = convolutional.decode(soft[GAIN_REALS:].reshape(-1, 2))
         if bits is None:
             return None
         return bits.reshape(self.tiles, -1) @ (1 << np.arange(self.class_bits))
 
-    def decode_gain(self, soft: np.ndarray, expected: float) -> float:
+    def decode_gain(self, soft: np.ndarray, expected: float, classes: np.ndarray | None) -> float:
         """The gain's posterior mean in dB, as a factor. It tends to `expected` as noise grows."""
-        surprise = (_GAINS_DB - 20 * np.log10(expected)) / GAIN_PRIOR_DB
+        chances = self._posterior(soft, expected, classes, 1).sum(0)
+        return float(10 ** (chances @ _GAINS_DB / 20))
+
+    def _posterior(
+        self, soft: np.ndarray, expected: float, classes: np.ndarray | None, step: int
+    ) -> np.ndarray:
+        """The chances of (turns, gains): each turn that the word may have, each step'th gain."""
+        turns = _CLASS_TURNS[: 1 if self.class_reals else 2**self.class_bits]
+        if classes is not None and not self.class_reals:
+            turns = turns[classes[:1]]
+        heard = (self.gain_amplitude * soft[:GAIN_REALS]).astype(np.float32).view(np.complex64)
+        score = (heard * turns.conj()).view(np.float32) @ _GAIN_WORDS.view(np.float32)[::step].T
+        surprise = (_GAINS_DB[::step] - 20 * np.log10(expected)).astype(np.float32) / GAIN_PRIOR_DB
         # A heavy-tailed prior, so that a clear word wins even for a very unusual picture.
-        score = _GAIN_WORDS @ (self.gain_amplitude * soft[:GAIN_REALS]) - 3 * np.log1p(
-            surprise**2 / 5
-        )
-        weight = np.exp(np.maximum(score - score.max(), -60))
-        return float(10 ** (weight @ _GAINS_DB / weight.sum() / 20))
+        score -= 3 * np.log1p(surprise**2 / 5)
+        score -= score.max()
+        weight = np.exp(np.maximum(score, -60, out=score), out=score)
+        return weight / weight.sum()

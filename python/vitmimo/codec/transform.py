@@ -27,7 +27,7 @@ def to_planes(pictures: Tensor) -> Tensor:
 
 def to_pictures(planes: Tensor) -> Tensor:
     """The inverse of `to_planes`."""
-    return (COLOUR.T.to(planes) @ planes.flatten(2)).view(planes.shape) + MID_GREY
+    return (COLOUR.T.to(planes) @ planes.flatten(2)).view(planes.shape).add_(MID_GREY)
 
 
 def _dct_matrix(size: int) -> np.ndarray:
@@ -48,7 +48,11 @@ def _axis_matrices(length: int) -> np.ndarray:
 
 
 class Tiling:
-    """The transform for one picture size. Get it from `tiling`."""
+    """The transform for one picture size. Get it from `tiling`.
+
+    partial: the indices of the tiles that are cut short. missing: (partial, 3072) bool, the
+    frequencies that they lack.
+    """
 
     def __init__(self, height: int, width: int, device: torch.device) -> None:
         down, across = _axis_matrices(height), _axis_matrices(width)
@@ -57,6 +61,8 @@ class Tiling:
         self.tiles = self.rows * self.cols
         self._exists = down.any(2), across.any(2)
         area = np.outer(self._exists[0].sum(1), self._exists[1].sum(1))
+        self.partial = np.flatnonzero(area < TILE**2)
+        self.missing = ~self.exists(COEFFS * self.partial[:, None] + np.arange(COEFFS))
 
         def tensor(array: np.ndarray) -> Tensor:
             return torch.tensor(array, dtype=torch.float32, device=device)
@@ -67,34 +73,41 @@ class Tiling:
         # A partial tile's DC term is scaled to a whole tile's, which keeps the DC plane smooth.
         self._dc_scale = tensor(TILE / np.sqrt(area))
 
-    def exists(self) -> np.ndarray:
-        """(tiles, 3072) bool: false for the frequencies that a partial tile lacks."""
-        down, across = self._exists
-        grid = down[:, None, None, :, None] & across[None, :, None, None, :]
-        return grid.repeat(3, axis=2).reshape(self.tiles, COEFFS)
+    def exists(self, index: np.ndarray) -> np.ndarray:
+        """For indices into a picture's coefficients: false at frequencies that their tile lacks."""
+        row, col, _, down, across = np.unravel_index(index, (self.rows, self.cols, 3, TILE, TILE))
+        return self._exists[0][row, down] & self._exists[1][col, across]
 
     def analyse(self, planes: Tensor) -> Tensor:
-        """Planes to coefficients."""
+        """Planes to each tile's coefficients."""
         batch, rows, cols = len(planes), self.rows, self.cols
-        padded = F.pad(planes, (0, -self.width % TILE, 0, -self.height % TILE))
-        strips = self._down @ padded.reshape(batch, 3, rows, TILE, cols * TILE)
+        if self.partial.size:
+            planes = F.pad(planes, (0, -self.width % TILE, 0, -self.height % TILE))
+        strips = self._down @ planes.reshape(batch, 3, rows, TILE, cols * TILE)
         columns = strips.view(-1, cols, TILE).transpose(0, 1) @ self._across.mT
         coeffs = columns.view(cols, batch, 3, rows, TILE, TILE).permute(1, 3, 0, 2, 4, 5)
-        coeffs = coeffs.reshape(batch, rows, cols, COEFFS)
+        return coeffs.reshape(batch, rows, cols, COEFFS)
+
+    def synthesise(self, coeffs: Tensor) -> Tensor:
+        """The inverse of `analyse`."""
+        batch, rows, cols = len(coeffs), self.rows, self.cols
+        columns = coeffs.view(batch, rows, cols, 3, TILE, TILE).permute(2, 0, 3, 1, 4, 5)
+        strips = (columns.reshape(cols, -1, TILE) @ self._across).transpose(0, 1)
+        strips = strips.reshape(batch, 3, rows, TILE, cols * TILE)
+        planes = self._down.mT @ strips
+        return planes.view(batch, 3, rows * TILE, -1)[..., : self.height, : self.width]
+
+    def mix_dc_(self, coeffs: Tensor) -> Tensor:
+        """Replace the tiles' DC terms by their DCT across the picture, in place."""
         dc = coeffs[..., DC].permute(0, 3, 1, 2) * self._dc_scale
         coeffs[..., DC] = (self._dc_down @ dc @ self._dc_across.T).permute(0, 2, 3, 1)
         return coeffs
 
-    def synthesise(self, coeffs: Tensor) -> Tensor:
-        """Coefficients to planes: the inverse of `analyse`."""
-        batch, rows, cols = len(coeffs), self.rows, self.cols
+    def unmix_dc_(self, coeffs: Tensor) -> Tensor:
+        """The inverse of `mix_dc_`."""
         dc = self._dc_down.T @ coeffs[..., DC].permute(0, 3, 1, 2) @ self._dc_across
-        columns = coeffs.view(batch, rows, cols, 3, TILE, TILE).permute(2, 0, 3, 1, 4, 5)
-        columns = columns.clone(memory_format=torch.contiguous_format)
-        columns[..., 0, 0] = (dc / self._dc_scale).permute(3, 0, 1, 2)
-        strips = (columns.view(cols, -1, TILE) @ self._across).transpose(0, 1)
-        planes = self._down.mT @ strips.reshape(batch, 3, rows, TILE, cols * TILE)
-        return planes.view(batch, 3, rows * TILE, -1)[..., : self.height, : self.width]
+        coeffs[..., DC] = (dc / self._dc_scale).permute(0, 2, 3, 1)
+        return coeffs
 
 
 @lru_cache(maxsize=16)

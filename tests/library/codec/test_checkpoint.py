@@ -20,8 +20,13 @@ def shipped():
     return Checkpoint.load(checkpoint_path("default"))
 
 
-def test_the_shipped_weights_describe_themselves(shipped):
-    assert shipped.architecture == "vit"
+@pytest.mark.parametrize(
+    ("name", "architecture"), [("default", "vit"), ("best", "vit"), ("published", "published")]
+)
+def test_the_shipped_weights_describe_themselves(name, architecture):
+    shipped = Checkpoint.load(checkpoint_path(name))
+    assert checkpoint_path(name).stat().st_size < 30e6
+    assert shipped.architecture == architecture
     assert shipped.progress["step"] == shipped.recipe["steps"]
     assert not shipped.trainer
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import crop, mean_psnr, sample, send
-from vitmimo.codec import network
+from vitmimo.codec import panes
 from vitmimo.codec.layout import Layout
 from vitmimo.codec.linear import LinearCodec
 from vitmimo.codec.model import Model, to_tensor
@@ -97,7 +97,8 @@ def test_lost_classes_leave_a_coarse_picture_and_say_so(default):
     pixels, planned = crop(256, 256), heatmap(32768, 0.1)
     symbols = default.encode([pixels], planned)
     symbols += 0.1**0.5 * complex_normal(np.random.default_rng(0), symbols.shape)
-    layout = Layout(planned[0], tiling(256, 256, torch.device("cpu")), default.codec.tables)
+    grid = tiling(256, 256, torch.device("cpu"))
+    layout = Layout(planned[0], grid, default.codec.tables.sets(grid.tiles))
     erased = layout.side_slots[16:] // 2
     actual = planned.copy()
     symbols[0, erased], actual[0, erased] = 0, np.inf
@@ -115,7 +116,7 @@ def test_padding_wastes_no_bandwidth(linear):
 
 
 def test_untrained_networks_leave_the_linear_core_unchanged(linear):
-    codec = ViTCodec()
+    codec = ViTCodec(encoder=(0, 1, 0))
     codec.tables.load_state_dict(linear.codec.tables.state_dict())
     assert isinstance(linear.codec, LinearCodec)
     assert mean_psnr(Model(codec), crop(64, 96)) == pytest.approx(
@@ -123,20 +124,28 @@ def test_untrained_networks_leave_the_linear_core_unchanged(linear):
     )
 
 
-def test_strips_give_the_same_picture_as_one_piece(default, monkeypatch):
-    results = []
-    for tiles in (8, 10**6):
-        monkeypatch.setattr(network, "STRIP_TILES", tiles)
-        results += send(default, crop(150, 120))
-    assert psnr_db(results[0].pixels, results[1].pixels) > 70
+def test_panes_leave_no_seams(monkeypatch):
+    best, results = Model.load("best"), []
+    for tiles in (2, 10**3):
+        monkeypatch.setattr(panes, "PANE_TILES", tiles)
+        results += send(best, crop(210, 150))
+    assert results[0].psnr_db == pytest.approx(results[1].psnr_db, abs=0.02)
+    assert 50 < psnr_db(results[0].pixels, results[1].pixels) < 100
+
+
+def test_best_is_better_than_the_default(default):
+    scores = [
+        mean_psnr(model, crop(256, 256), 2, ratio="1/24") for model in (Model.load("best"), default)
+    ]
+    assert scores[0] > scores[1]
 
 
 def test_power_is_not_free_in_training(linear):
     """The gradient must follow the frame's gain through the digital gain word."""
 
     class Scaled(LinearCodec):
-        def analog(self, coeffs, mapping):
-            return self.scale * super().analog(coeffs, mapping)
+        def analog(self, coeffs, mapping, planned):
+            return self.scale * coeffs
 
     codec, planned = Scaled(), torch.full((1, 2048), 0.1)
     codec.load_state_dict(linear.codec.state_dict())

@@ -1,6 +1,8 @@
 import pytest
 import torch
 
+from support import mean_psnr, sample
+from vitmimo.codec.model import Model
 from vitmimo.codec.published import PublishedCodec
 
 
@@ -8,6 +10,12 @@ def test_it_has_the_papers_size():
     assert sum(weight.numel() for weight in PublishedCodec().parameters()) == pytest.approx(
         13e6, rel=0.02
     )
+
+
+def test_its_shipped_weights_send_a_picture():
+    model, pixels = Model.load("published"), sample("astronaut")[::8, ::8].copy()
+    poor, good = (mean_psnr(model, pixels, 2, ratio="1/24", snr_db=db) for db in (0, 20))
+    assert 17 < poor < good - 1
 
 
 @pytest.mark.parametrize("heatmap", [True, False])

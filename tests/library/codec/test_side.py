@@ -29,7 +29,17 @@ def test_poorer_plans_get_fewer_classes():
     ]
     assert bits == sorted(bits, reverse=True)
     assert set(bits) == {7, 5, 3, 0}
-    assert SideBudget.for_plan(np.full(512, -30, np.int8), 1).class_bits == 0
+
+
+def test_a_thumbnails_class_rides_the_gain_word():
+    rng, budget = np.random.default_rng(0), SideBudget.for_plan(np.full(512, -12, np.int8), 1)
+    assert (budget.class_bits, budget.reals) == (7, 16)
+    for label in range(0, 128, 9):
+        soft, named = crossed(budget, 3.0, np.array([label]), 10**-1.2, rng)
+        classes = budget.decode_classes(soft, 2.0)
+        assert classes.tolist() == [label]
+        assert budget.decode_gain(soft, 2.0, classes) == pytest.approx(named, rel=0.01)
+    assert budget.decode_classes(0 * soft, 2.0) is None
 
 
 def test_it_survives_nine_db_more_noise_than_planned():
@@ -38,16 +48,16 @@ def test_it_survives_nine_db_more_noise_than_planned():
         classes = rng.integers(128, size=384)
         soft, named = crossed(budget, gain, classes, 10 ** (-3 / 10), rng)
         assert gain * 0.997 < named <= gain
-        assert np.array_equal(budget.decode_classes(soft), classes)
-        assert budget.decode_gain(soft, 10.0) == pytest.approx(named, rel=0.01)
+        assert np.array_equal(budget.decode_classes(soft, 10.0), classes)
+        assert budget.decode_gain(soft, 10.0, classes) == pytest.approx(named, rel=0.01)
 
 
 def test_lost_side_information_is_noticed():
     rng, budget = np.random.default_rng(0), SideBudget.for_plan(np.full(10**5, -12, np.int8), 384)
     soft, _ = crossed(budget, 3.0, rng.integers(128, size=384), 1e6, rng)
-    assert budget.decode_classes(soft) is None
-    assert budget.decode_classes(0 * soft) is None
-    assert budget.decode_gain(0 * soft, 10.0) == pytest.approx(10.0, rel=0.01)
+    assert budget.decode_classes(soft, 10.0) is None
+    assert budget.decode_classes(0 * soft, 10.0) is None
+    assert budget.decode_gain(0 * soft, 10.0, None) == pytest.approx(10.0, rel=0.01)
 
 
 def test_the_convolutional_code_meets_its_threshold():

@@ -1,3 +1,4 @@
+import numpy as np
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ def test_any_size_is_restored_from_one_coefficient_for_each_value(height, width)
     pictures = torch.rand(2, 3, height, width, generator=torch.Generator().manual_seed(0))
     grid = tiling(height, width, pictures.device)
     coeffs = grid.analyse(to_planes(pictures))
-    exists = torch.from_numpy(grid.exists())
+    exists = torch.from_numpy(grid.exists(np.arange(coeffs[0].numel()).reshape(grid.tiles, -1)))
     assert exists.sum() == 3 * height * width
     assert not coeffs.flatten(1, 2)[:, ~exists].any()
     assert torch.allclose(to_pictures(grid.synthesise(coeffs)), pictures, atol=1e-4)
