@@ -37,6 +37,7 @@ CLASS_BANDWIDTH = 10
 _INDICES = np.arange(GAIN_STEPS - 64)
 _GAINS_DB = LEAST_GAIN_DB + GAIN_STEP_DB * _INDICES
 _GAINS = 10 ** (_GAINS_DB / 20)
+_LOG_GAINS = np.log(_GAINS)
 _PHASES = 2 * np.pi / GAIN_STEPS * np.outer(_INDICES, GAIN_TONES)
 _GAIN_WORDS = (np.sqrt(2) * np.exp(1j * _PHASES)).astype(np.complex64)
 _CLASS_TURNS = scrambler(1000, len(GAIN_TONES) << CLASS_BITS[0]).reshape(-1, len(GAIN_TONES))
@@ -118,9 +119,13 @@ class SideBudget:
         return bits.reshape(self.tiles, -1) @ (1 << np.arange(self.class_bits))
 
     def decode_gain(self, soft: np.ndarray, expected: float, classes: np.ndarray | None) -> float:
-        """The gain's posterior mean in dB, as a factor. It tends to `expected` as noise grows."""
+        """The gain's posterior mean on a log scale, raised by the variance there.
+
+        Too low a gain amplifies the picture without bound; too high a one only fades it to grey.
+        """
         chances = self._posterior(soft, expected, classes, 1).sum(0)
-        return float(10 ** (chances @ _GAINS_DB / 20))
+        mean = chances @ _LOG_GAINS
+        return float(np.exp(mean + chances @ (_LOG_GAINS - mean) ** 2))
 
     def _posterior(
         self, soft: np.ndarray, expected: float, classes: np.ndarray | None, step: int

@@ -57,7 +57,8 @@ def test_lost_side_information_is_noticed():
     soft, _ = crossed(budget, 3.0, rng.integers(128, size=384), 1e6, rng)
     assert budget.decode_classes(soft, 10.0) is None
     assert budget.decode_classes(0 * soft, 10.0) is None
-    assert budget.decode_gain(0 * soft, 10.0, None) == pytest.approx(10.0, rel=0.01)
+    # With nothing heard, the guess errs on the safe side by its prior's variance of 26 dB squared.
+    assert budget.decode_gain(0 * soft, 10.0, None) == pytest.approx(14.1, rel=0.01)
 
 
 def test_the_convolutional_code_meets_its_threshold():
