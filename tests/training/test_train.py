@@ -35,7 +35,7 @@ def test_a_users_codec_trains_and_crosses_the_flowgraph(pictures, tmp_path):
         *link,
         *SMALL,
         "--steps",
-        400,
+        500,
         "--save-every",
         10,
         "--json",

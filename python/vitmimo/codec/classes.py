@@ -56,10 +56,13 @@ class ClassSets:
 
         floor: the variance below which detail will not be sent, and so should not decide.
         """
-        precision, fixed, total = self._terms(bits, 2 ** round(math.log2(floor)))
+        floor = 2 ** round(math.log2(floor))
+        precision, total = self._terms(bits, floor)
         costs = torch.addmm(total, energy, precision.T)
         if grid.partial.size:
-            costs[grid.partial] -= torch.from_numpy(grid.missing).float() @ fixed.T
+            costs[grid.partial] -= (
+                torch.from_numpy(grid.missing).float() @ _fixed(precision, floor).T
+            )
         if grid.tiles < THUMBNAIL_TILES:
             costs = costs.sum(0).expand_as(costs)
         return costs.argmin(1).numpy()
@@ -99,13 +102,19 @@ class ClassTables(nn.Module):
                 self.get_buffer(f"{kind}{bits}").copy_(_fit_levels(energy, 2**bits))
 
 
-def _terms(variance: Tensor, floor: float) -> tuple[Tensor, Tensor, Tensor]:
-    """A tile's cost in a class is energy @ precision + sum(fixed), for Gaussian AC coefficients
-    with `floor` added to their energies and variances. Returns precision, fixed and that sum."""
+def _terms(variance: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+    """A tile's cost in a class is energy @ precision + total, for Gaussian AC coefficients with
+    `floor` added to their energies and variances. Returns precision and total."""
     precision = 1 / (variance + floor)
+    precision[:, DC] = 0
+    return precision, _fixed(precision, floor).sum(1)
+
+
+def _fixed(precision: Tensor, floor: float) -> Tensor:
+    """Each coefficient's part in its class's total."""
     fixed = floor * precision - precision.log()
-    precision[:, DC] = fixed[:, DC] = 0
-    return precision, fixed, fixed.sum(1)
+    fixed[:, DC] = 0
+    return fixed
 
 
 @lru_cache(maxsize=16)
@@ -127,7 +136,7 @@ def _fit_levels(energy: Tensor, count: int, rounds: int = 12) -> Tensor:
     for _ in range(rounds):
         total = torch.zeros(count, COEFFS).index_add_(0, label, energy) + 1e-3 * typical
         variance = total / (torch.bincount(label, minlength=count)[:, None] + 1e-3)
-        precision, _, fixed = _terms(variance, FIT_FLOOR)
-        label = torch.addmm(fixed, energy, precision.T).argmin(1)
+        precision, costs = _terms(variance, FIT_FLOOR)
+        label = torch.addmm(costs, energy, precision.T).argmin(1)
     levels = (TOP_VARIANCE_DB - 10 * variance.log10()) / LEVEL_DB
     return levels.round().clamp(0, ABSENT - 1).to(torch.uint8)
