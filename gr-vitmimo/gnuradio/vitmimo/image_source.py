@@ -73,25 +73,15 @@ class ImageSource(ThreadedBlock):
         waiting: deque[Picture | Lost] = deque()
         camera = threading.Thread(target=self.guard, args=(self._capture, waiting), daemon=True)
         camera.start()
-        looks = 0
         while (camera.is_alive() or waiting) and not self.halt.wait(2 * POLL_SECONDS):
-            # One look may fall between two stages' turns at the same frame.
-            looks = 0 if self._is_behind() else looks + 1
+            is_behind = any(block.handling for block, _ in self.subscribers("out")) or any(
+                block.backlog("in") for block in running_blocks() if block.has_input("in")
+            )
             while len(waiting) > 1 and getattr(waiting[0], "captured", None):
                 waiting.popleft()
                 self.dropped += 1
-            if waiting and looks > 1:
-                looks = 0
+            if waiting and not is_behind:
                 yield waiting.popleft()
-
-    def _is_behind(self) -> bool:
-        """Two frames in the link keep the slowest stage at work; a third would only wait."""
-        blocks = running_blocks()
-        return (
-            any(block.handling for block, _ in self.subscribers("out"))
-            or any(block.backlog("in") for block in blocks if block.has_input("in"))
-            or sum(block.is_busy() for block in blocks) > 1
-        )
 
     def _capture(self, waiting: deque[Picture | Lost]) -> None:
         due = time.monotonic()

@@ -40,7 +40,4 @@ class RadioChannel(StreamBlock):
         samples, tags = self.next_stretch(inputs, len(outputs[0]) * 99 // 100 - 2 * radio.WINDOW)
         if self._redraw and MARK_TAG in tags:
             self.guard(lambda: self._channel.begin(from_dict(Mark, tags[MARK_TAG]).frame))
-        self.handling = True
-        count = self.write(outputs, self._channel(samples), {})
-        self.handling = False
-        return count
+        return self.write(outputs, self._channel(samples), {})
