@@ -1,4 +1,4 @@
-"""The linear core's transform: a colour rotation, a DCT of each tile, a DCT of their DC terms.
+"""The core's transform: a colour rotation, a DCT of each tile, a DCT of their DC terms.
 
 Planes are (batch, 3, height, width). Coefficients are (batch, tile rows, tile columns, 3072),
 and the last axis is (colour, vertical frequency, horizontal frequency).
