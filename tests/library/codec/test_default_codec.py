@@ -130,7 +130,7 @@ def test_panes_leave_no_seams(monkeypatch):
         monkeypatch.setattr(panes, "PANE_TILES", tiles)
         results += send(best, crop(210, 150))
     assert results[0].psnr_db == pytest.approx(results[1].psnr_db, abs=0.02)
-    assert 50 < psnr_db(results[0].pixels, results[1].pixels) < 100
+    assert 70 < psnr_db(results[0].pixels, results[1].pixels) < 100
 
 
 def test_best_is_better_than_the_default(default):
