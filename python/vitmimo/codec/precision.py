@@ -19,7 +19,7 @@ def network_dtype(device: torch.device) -> torch.dtype:
 
 
 @contextmanager
-def mixed_precision(device: torch.device, enabled: bool = True) -> Iterator[None]:
+def mixed_precision(device: torch.device, enabled: bool) -> Iterator[None]:
     """A context in which matrix products run in `network_dtype`."""
     with ExitStack() as stack:
         if enabled and has_bfloat16(device):

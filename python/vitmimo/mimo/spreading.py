@@ -26,7 +26,7 @@ def spread(symbols: np.ndarray, plan: Plan) -> np.ndarray:
     """(uses, streams) symbols to a (rows, subcarriers, streams) grid, padded with zeros."""
     uses, subcarriers = len(symbols), len(plan.levels_db)
     if uses % subcarriers:
-        symbols = np.concatenate([symbols, np.zeros_like(plan.levels_db[: -uses % subcarriers])])
+        symbols = np.pad(symbols, ((0, -uses % subcarriers), (0, 0)))
     rows = symbols.reshape(-1, plan.levels_db.size)
     grid = planar((len(rows), *plan.levels_db.shape))
     for stream, columns, blocks in _levels(plan, uses):
