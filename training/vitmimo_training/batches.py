@@ -4,6 +4,7 @@ It is the host's work, and DataLoader workers do it ahead of the device.
 """
 
 import signal
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, get_worker_info
 
 from vitmimo.codec.base import Codec
 from vitmimo.codec.core.codec import CoreCodec
@@ -26,12 +27,16 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Batch(NamedTuple):
-    """mapping: for a codec with our core. seed: for whatever is random in the network."""
+    """mapping: for a codec with our core. seed: for whatever is random in the network.
+
+    worker_seconds: the CPU time that another process spent on it.
+    """
 
     pictures: Tensor
     channels: Channels
     mapping: Mapping | None
     seed: int
+    worker_seconds: float = 0.0
 
 
 @torch.no_grad()
@@ -66,9 +71,11 @@ class Batches(Dataset[Batch]):
     rank: int = 0
 
     def __getitem__(self, step: int) -> Batch:
-        recipe = self.links.recipe
+        recipe, since = self.links.recipe, time.process_time()
         rng = np.random.default_rng([recipe.seed, step, self.rank])
-        return prepare_batch(rng, self.pictures.batch(rng, recipe), self.links, self.core)
+        batch = prepare_batch(rng, self.pictures.batch(rng, recipe), self.links, self.core)
+        spent = time.process_time() - since
+        return batch._replace(worker_seconds=spent) if get_worker_info() else batch
 
     def loader(self, steps: range, workers: int, device: str) -> DataLoader[Batch]:
         """With 0 workers, the caller's own process makes each batch."""

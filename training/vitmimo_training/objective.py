@@ -46,7 +46,7 @@ class Objective(nn.Module):
 
     def cross(self, batch: Batch) -> Tensor:
         """The received pictures. The core's coded side bits are taken to arrive."""
-        codec, (pictures, channels, mapping, _) = self.codec, batch
+        codec, (pictures, channels, mapping, *_) = self.codec, batch
         size = pictures.shape[2], pictures.shape[3]
         if mapping is None or not isinstance(codec, CoreCodec):
             received = channels(codec.encode(pictures, channels.planned))

@@ -103,7 +103,9 @@ def parse_changes(given: dict[str, Any]) -> dict[str, Any]:
 
 
 # A floor of 57 dB keeps the networks from harming a picture that the core nearly restores.
-_DEFAULT = Recipe(steps=84_000, mse_floor=2e-6, drawing_share=0.1, grey_share=0.03)
+_DEFAULT = Recipe(
+    steps=84_000, learning_rate=2e-3, mse_floor=2e-6, drawing_share=0.1, grey_share=0.03
+)
 
 RECIPES = {
     "default": _DEFAULT,

@@ -83,6 +83,7 @@ class Trainer:
             for batch in loader:
                 self.step(objective, batch)
                 bar.update()
+                progress["seconds"] += batch.worker_seconds
                 stopping, step = cluster.any(stop.is_set()), progress["step"]
                 if cluster.leads and (stopping or step % self.run.save_every == 0 or step == steps):
                     progress["seconds"] = round(

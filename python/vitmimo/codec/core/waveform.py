@@ -236,5 +236,13 @@ FORMAT_1 = Waveform(
 )
 """That of every format 1 checkpoint. Stored files depend on it, so it never changes."""
 
-NEWEST = replace(FORMAT_1, lap=4, most_base=16, least_helix_snr=12.0, trees=Trees())
+NEWEST = replace(
+    FORMAT_1,
+    lap=6,
+    most_base=16,
+    least_helix_snr=12.0,
+    most_gain_share_db=-10,
+    thumbnail_snr_db=(21, 19, 17),
+    trees=Trees(),
+)
 """What a run from scratch gets."""
