@@ -1,5 +1,6 @@
 """The one exception that means "your input is wrong", as opposed to a fault in the program."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -31,13 +32,16 @@ def check_array(
     what: str, array: "np.ndarray", dtype: type, shape: tuple[int | None, ...], finite: bool = True
 ) -> None:
     """Refuse another type, another shape (None stands for any length), NaN or infinity."""
-    fits = array.ndim == len(shape) and all(
-        wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
+    fits = array.shape == shape or (
+        array.ndim == len(shape)
+        and all(wanted in (None, n) for wanted, n in zip(shape, array.shape, strict=True))
     )
     if array.dtype != dtype or not fits:
         wanted = ", ".join("any" if length is None else str(length) for length in shape)
         raise InputError(
             f"{what} must be {dtype.__name__} of shape ({wanted}), not {array.dtype} {array.shape}"
         )
-    if finite and array.dtype.kind in "fc" and not abs(complex(array.sum())) < float("inf"):
-        raise InputError(f"{what} must not hold NaN or infinity")
+    if finite and array.dtype.kind in "fc" and array.size:
+        reals = array.ravel("K").view(array.real.dtype)
+        if not -math.inf < reals.min() <= reals.max() < math.inf:
+            raise InputError(f"{what} must not hold NaN or infinity")

@@ -7,6 +7,7 @@ from vitmimo.coding.crc import CRC_BITS, checked, with_crc
 
 GENERATORS = (0o561, 0o753)
 MEMORY = 8
+_TAPS = np.array(GENERATORS)[:, None] >> np.arange(MEMORY + 1) & 1
 
 
 def coded_pairs(bits: int) -> int:
@@ -17,8 +18,7 @@ def coded_pairs(bits: int) -> int:
 def encode(bits: np.ndarray) -> np.ndarray:
     """bits: (n,) of 0 and 1. Returns (coded_pairs(n), 2), +1 for a coded 0 and -1 for a 1."""
     message = with_crc(bits)
-    taps = np.array(GENERATORS)[:, None] >> np.arange(MEMORY + 1) & 1
-    coded = np.stack([np.convolve(message, row) & 1 for row in taps], axis=1)
+    coded = np.stack([np.convolve(message, row) & 1 for row in _TAPS], axis=1)
     return (1 - 2 * coded).astype(np.float32)
 
 

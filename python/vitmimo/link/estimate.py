@@ -10,7 +10,7 @@ from vitmimo.link.faults import dead_receivers, dead_transmitters
 from vitmimo.link.header import Frame
 from vitmimo.link.messages import Estimated, Received
 from vitmimo.mimo.equalizer import white_noise
-from vitmimo.mimo.estimation import Estimate, estimate_channel, pilot_blocks
+from vitmimo.mimo.estimation import Estimate, estimate_channel, least_squares, pilot_blocks
 from vitmimo.mimo.grid import planar
 from vitmimo.mimo.own_estimator import load_estimator
 from vitmimo.mimo.plan import Report
@@ -94,12 +94,12 @@ class Estimator:
             return [(slice(0, 1), slice(0, 1), burst.grid)] * (len(burst.grid) >= layout.rows)
         pilot_rows = layout.pilot_rows()
         pilot_rows = pilot_rows[pilot_rows[:, -1] < len(burst.grid)]
-        known = _pilots(burst)
+        raw = least_squares(burst.grid[pilot_rows], _pilots(burst)[: len(pilot_rows)])
         runs = []
-        for first, last in steady_runs(burst.grid[pilot_rows], known[: len(pilot_rows)]):
+        for first, last in steady_runs(raw):
             rows = burst.grid[pilot_rows[first, 0] : pilot_rows[last, -1] + 1]
             blocks = slice(first, last + 1)
-            steadied = follow_phase(rows, pilot_rows[: _count(blocks)], known[blocks])
+            steadied = follow_phase(rows, pilot_rows[: _count(blocks)], raw[blocks])
             runs.append((blocks, slice(first, last), steadied))
         return runs
 

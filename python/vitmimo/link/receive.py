@@ -10,7 +10,7 @@ from vitmimo.link.messages import Equalized, Estimated, Lost, Reception
 from vitmimo.media.memory import check_memory
 from vitmimo.mimo import qam, space_time
 from vitmimo.mimo.equalizer import distortion_gain, mmse, stream_powers
-from vitmimo.mimo.grid import apply_matrix, planar
+from vitmimo.mimo.grid import apply_matrix, planar, planes
 from vitmimo.mimo.spreading import despread
 
 LEAST_SHARE = 0.1
@@ -42,7 +42,7 @@ def _interference(data: np.ndarray) -> np.ndarray:
     _, _, subcarriers, rx = data.shape
     if subcarriers == 1:
         return np.zeros(data.shape[:2], np.float32)
-    parts = np.ascontiguousarray(np.moveaxis(data, 3, 0)).view(np.float32)
+    parts = np.ascontiguousarray(planes(data)).view(np.float32)
     power = np.einsum("abrc,abrc->br", parts, parts) / (subcarriers * rx)
     typical = np.median(power)
     return np.where(power > STRUCK_ROW * typical, power - typical, np.float32(0))
@@ -130,7 +130,7 @@ class Equalizer:
         cells = planar((total, *frame.plan.noise_db.shape))
         variance = np.full_like(cells, np.inf, np.float32)
         for _, rows, *arrived in seen:
-            cells[rows], variance[rows] = arrived
+            planes(cells)[:, rows], planes(variance)[:, rows] = map(planes, arrived)
         if frame.plan.qam:
             _, gain, distortion = qam.rounding(frame.plan)
             cells, variance = cells / gain, variance / gain**2 + distortion

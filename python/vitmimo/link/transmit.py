@@ -15,7 +15,7 @@ from vitmimo.link.robustness import robust_below_db
 from vitmimo.media.memory import check_memory
 from vitmimo.mimo import qam, space_time
 from vitmimo.mimo.estimation import pilot_blocks
-from vitmimo.mimo.grid import apply_matrix, planar
+from vitmimo.mimo.grid import apply_matrix, planar, planes
 from vitmimo.mimo.open_loop import plan_open_loop
 from vitmimo.mimo.plan import Plan, Report
 from vitmimo.mimo.precoder import Precoder, plan_closed_loop
@@ -143,5 +143,5 @@ def frame_bursts(precoded: Precoded, pilots: int = 0) -> Iterator[Burst]:
             precoder, known.reshape(-1, subcarriers, ports)
         )
         data = precoded.grid[layout.first_row :][: layout.data_rows]
-        grid[layout.segment_row_indices().ravel()[: len(data)]] = data
+        planes(grid)[:, layout.segment_row_indices().ravel()[: len(data)]] = planes(data)
         yield Burst(grid, header, precoder)

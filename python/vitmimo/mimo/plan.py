@@ -128,7 +128,8 @@ class Plan:
         """
         noise_db = self.noise_db[_groups(*self.noise_db.shape)[1]].astype(int).ravel()
         base = int(noise_db.min())
-        step = max(step for step in range(1, 16) if not ((noise_db - base) % step).any())
+        common = int(np.gcd.reduce(noise_db - base))
+        step = max(step for step in range(1, 16) if not common % step)
         rungs = np.zeros(_slots(len(self.noise_db)), np.uint8)
         rungs[: len(noise_db)] = np.minimum((noise_db - base) // step, TOP_RUNG)
         if self.trim is not None:

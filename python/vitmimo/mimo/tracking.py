@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vitmimo.mimo.estimation import least_squares, subcarrier_positions
+from vitmimo.mimo.estimation import subcarrier_positions
 
 BREAK_NOISE, BREAK_SIGNAL = 3.0, 0.05
 """Two neighbouring estimates are parted by a break if they differ by this many times the least
@@ -17,19 +17,20 @@ def _evened(raw: np.ndarray) -> np.ndarray:
     """LS estimates as (blocks, subcarriers, entries), turned down where a tone disturbs them."""
     raw = raw.reshape(*raw.shape[:2], -1)
     turn = np.exp(1j * np.angle(_directions(raw[1:] * raw[:-1].conj()).sum((1, 2))))
-    unrest = np.sum(np.abs(raw[1:] - raw[:-1] * turn[:, None, None]) ** 2, axis=2).mean(0)
+    change = raw[1:] - raw[:-1] * turn[:, None, None]
+    unrest = np.square(np.abs(change)).mean(0).sum(1)
     calm = 2 * np.median(unrest) + 1e-30
     return raw * (calm / np.maximum(unrest, calm))[:, None]
 
 
-def steady_runs(received: np.ndarray, pilots: np.ndarray) -> list[tuple[int, int]]:
+def steady_runs(estimates: np.ndarray) -> list[tuple[int, int]]:
     """The first and last block of each run with no break: no lost samples, no struck pilots.
 
-    received: (blocks, length, subcarriers, rx). pilots: (blocks, length, subcarriers, streams).
+    estimates: by least squares, (blocks, subcarriers, rx, streams).
     """
-    if len(received) < 2:
+    if len(estimates) < 2:
         return []
-    raw = _evened(least_squares(received, pilots)).reshape(len(received), -1)
+    raw = _evened(estimates).reshape(len(estimates), -1)
     power = np.sum(np.abs(raw) ** 2, axis=1, dtype=np.float64)
     alike = np.abs(np.sum(raw[1:] * raw[:-1].conj(), axis=1))
     change = np.maximum(power[1:] + power[:-1] - 2 * alike, 0)
@@ -43,13 +44,14 @@ def steady_runs(received: np.ndarray, pilots: np.ndarray) -> list[tuple[int, int
     return [(int(first), int(last)) for first, last in edges.reshape(-1, 2)]
 
 
-def follow_phase(rows: np.ndarray, pilot_rows: np.ndarray, pilots: np.ndarray) -> np.ndarray:
+def follow_phase(rows: np.ndarray, pilot_rows: np.ndarray, estimates: np.ndarray) -> np.ndarray:
     """Take out of (rows, subcarriers, rx) the phase that all antennas share.
 
     A carrier offset or phase noise turns all subcarriers alike. A clock offset turns each in
-    proportion to its frequency and to time. pilot_rows: (blocks, length) indices.
+    proportion to its frequency and to time. pilot_rows: (blocks, length) indices, whose
+    `estimates` are as `steady_runs` takes them.
     """
-    raw = _evened(least_squares(rows[pilot_rows], pilots))
+    raw = _evened(estimates)
     times, positions = pilot_rows.mean(1), subcarrier_positions(raw.shape[1])
 
     phase = np.r_[0, np.angle(np.sum(raw[1:] * raw[:-1].conj(), axis=(1, 2))).cumsum()]
@@ -60,18 +62,21 @@ def follow_phase(rows: np.ndarray, pilot_rows: np.ndarray, pilots: np.ndarray) -
     slope = np.angle(np.vdot(turned[:-4], turned[4:])) / 4
     turned = turned * np.exp(-1j * slope * positions)
     rest = np.angle(turned * turned.sum().conj())
-    slope += np.polyfit(positions, rest, 1, w=np.sqrt(np.abs(turned)) + 1e-30)[0]
+    weight = np.abs(turned) + 1e-60
+    centred = positions - weight @ positions / weight.sum()
+    slope += (weight * centred) @ rest / (weight @ centred**2 + 1e-300)
     drift = slope / (times[lag] - times[0]) * positions
 
     # Summed steps wander, so measure each block against the mean of those around it.
-    steady *= np.exp(-1j * np.outer(times, drift))[..., None]
+    steady *= phasor(np.outer(times, -drift).astype(np.float32))[..., None]
     near = np.abs(np.subtract.outer(*[np.arange(len(raw))] * 2)) <= 3
     phase += np.angle(np.sum(steady * np.tensordot(near, steady, 1).conj(), axis=(1, 2)))
 
     row = np.arange(len(rows))
     pace = (phase[-1] - phase[0]) / (times[-1] - times[0])
     common = pace * row + np.interp(row, times, phase - pace * times)
-    angle = (-common[:, None] - np.outer(row, drift)).astype(np.float32)
+    angle = np.outer(row.astype(np.float32), -drift.astype(np.float32))
+    angle -= np.remainder(common, 2 * np.pi).astype(np.float32)[:, None]
     return rows * phasor(angle)[..., None]
 
 

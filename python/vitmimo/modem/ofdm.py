@@ -99,6 +99,13 @@ def _delays(antennas: int) -> np.ndarray:
     return (np.arange(antennas) - (antennas - 1) / 2) * (2 if antennas == 2 else 1)
 
 
+@lru_cache(maxsize=8)
+def _header_beam(antennas: int) -> np.ndarray:
+    """(antennas, 1, CARRIERS), the phases of those delays."""
+    turns = np.outer(_delays(antennas), POSITIONS) / FFT
+    return np.exp(-2j * np.pi * turns)[:, None].astype(np.complex64)
+
+
 @lru_cache(maxsize=16)
 def _preamble(antennas: int, head: Head) -> np.ndarray:
     """(antennas, head.preamble), of unit power and within the occupied band."""
@@ -123,18 +130,17 @@ def modulate(burst: Burst, sample_rate: float) -> np.ndarray:
     header[head.is_training], header[~head.is_training] = head.training, coded.reshape(-1, CARRIERS)
     # A frame sent below full power has a smaller precoder, and its header follows.
     amplitude = float(np.linalg.norm(burst.precoder)) / (CARRIERS * tx) ** 0.5
-    beam = amplitude * np.exp(-2j * np.pi / FFT * np.outer(_delays(tx), POSITIONS))
 
     spectrum = np.zeros((tx, head.rows + rows, FFT), np.complex64)
-    half, scale = CARRIERS // 2, np.float32(RMS / CARRIERS**0.5)
-    parts = (header * beam[:, None].astype(np.complex64), burst.grid.transpose(2, 0, 1))
+    half = CARRIERS // 2
+    parts = (header * (amplitude * _header_beam(tx)), burst.grid.transpose(2, 0, 1))
     for cells, place in zip(parts, np.split(spectrum, [head.rows], axis=1), strict=True):
-        np.multiply(cells[..., :half], scale, out=place[..., -half:])
-        np.multiply(cells[..., half:], scale, out=place[..., 1 : half + 1])
+        place[..., -half:], place[..., 1 : half + 1] = cells[..., :half], cells[..., half:]
+    spectrum.view(np.float32)[:] *= np.float32(RMS / CARRIERS**0.5)
     symbols = fft.ifft(spectrum, norm="forward", overwrite_x=True)
     least_noise = 10 ** (int(burst.header.frame.plan.noise_db.min()) / 10)
-    tolerated = np.clip(CLIPPING_SHARE * least_noise, *CLIPPING_RANGE) * (RMS * amplitude) ** 2
-    _limit_peaks(symbols, head.rows, float(tolerated))
+    tolerated = min(max(CLIPPING_SHARE * least_noise, CLIPPING_RANGE[0]), CLIPPING_RANGE[1])
+    _limit_peaks(symbols, head.rows, tolerated * (RMS * amplitude) ** 2)
 
     before, after = padding(sample_rate)
     start, length = before + head.preamble, SYMBOL * symbols.shape[1]
@@ -174,4 +180,6 @@ def to_cells(samples: np.ndarray, cycles_per_sample: float) -> np.ndarray:
     across = np.exp(turn * SYMBOL * np.arange(rows)).astype(np.complex64)
     windows = samples[:, : rows * SYMBOL].reshape(rx, rows, SYMBOL)[..., :FFT]
     spectrum = fft.fft(windows * (across[:, None] * within), overwrite_x=True)
-    return spectrum.take(POSITIONS, axis=2).transpose(1, 2, 0)
+    half = CARRIERS // 2
+    cells = np.concatenate([spectrum[..., -half:], spectrum[..., 1 : half + 1]], axis=2)
+    return cells.transpose(1, 2, 0)

@@ -1,9 +1,9 @@
 """Finding preambles in a stream: the short one, and the long one that is made of it."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from vitmimo._native import STRIDE, preamble_metric
 from vitmimo.modem.ofdm import LONG, PREAMBLE, SEGMENT, SHORT, SIGNS, Head
@@ -19,6 +19,7 @@ LONG_SEARCH_STEPS = 1536
 """The long search runs when it holds this many steps, so that it ends within a long head."""
 
 _SPAN = PREAMBLE // STRIDE
+_EDGE = np.zeros(_SPAN, np.float32)
 _DEVIATION = (SEGMENT * len(SIGNS)) ** -0.5
 
 
@@ -52,11 +53,9 @@ class PreambleSearch:
         self._count += own.stop - own.start
         alone = energy * np.float32(THRESHOLD * _DEVIATION)
         strength = np.abs(correlation)
-        peaks = [
-            _peak(start - CONTEXT, step, correlation, strength[step] > STRONG * alone[step], SHORT)
-            for step in _maxima(strength, strength * self._root > alone)
-            if own.start <= step < own.stop
-        ]
+        steps = _maxima(strength, strength * self._root > alone, own)
+        is_strong = strength[steps] > STRONG * alone[steps]
+        peaks = _peaks(start - CONTEXT, steps, correlation, is_strong, SHORT)
         return peaks + self._find_long() if self._count >= LONG_SEARCH_STEPS else peaks
 
     def _find_long(self) -> list[Peak]:
@@ -83,21 +82,31 @@ class PreambleSearch:
         if not (above := evidence * self._root > alone).any():
             return []
         correlation = summed(metric)
-        return [
-            _peak(origin, step, correlation, evidence[step] > STRONG * alone, LONG)
-            for step in _maxima(np.abs(correlation), above)
-            if _SPAN <= step < count - _SPAN
-        ]
+        steps = _maxima(np.abs(correlation), above, slice(_SPAN, count - _SPAN))
+        return _peaks(origin, steps, correlation, evidence[steps] > STRONG * alone, LONG)
 
 
-def _maxima(strength: np.ndarray, above: np.ndarray) -> list[int]:
-    """The steps, of those above the threshold, that are first among the largest in a preamble."""
+def _maxima(strength: np.ndarray, above: np.ndarray, own: slice) -> np.ndarray:
+    """Those of the own steps above the threshold that are first among the largest in a preamble."""
     if not above.any():
-        return []
-    steps = np.flatnonzero(above & (strength == maximum_filter1d(strength, 2 * _SPAN + 1)))
-    return steps[np.diff(steps, prepend=-PREAMBLE) > _SPAN].tolist()
+        return np.empty(0, int)
+    steps = np.flatnonzero(above & (strength == _largest_around(strength)))
+    steps = steps[np.diff(steps, prepend=-PREAMBLE) > _SPAN]
+    return steps[(steps >= own.start) & (steps < own.stop)]
 
 
-def _peak(origin: int, step: int, correlation: np.ndarray, is_strong: bool, head: Head) -> Peak:
-    offset = float(np.angle(correlation[step])) / (2 * np.pi * SEGMENT)
-    return Peak(origin + step * STRIDE, offset, bool(is_strong), head)
+def _largest_around(values: np.ndarray) -> np.ndarray:
+    """The largest value within `_SPAN` steps of each, by windows that double. That is several
+    times faster than SciPy's filter."""
+    largest, width = np.concatenate([_EDGE, values, _EDGE]), 1
+    while more := min(width, 2 * _SPAN + 1 - width):
+        largest, width = np.maximum(largest[:-more], largest[more:]), width + more
+    return largest
+
+
+def _peaks(
+    origin: int, steps: np.ndarray, correlation: np.ndarray, is_strong: np.ndarray, head: Head
+) -> list[Peak]:
+    offsets = np.angle(correlation[steps]).astype(float) / (2 * np.pi * SEGMENT)
+    fields = ((origin + steps * STRIDE).tolist(), offsets.tolist(), is_strong.tolist())
+    return list(map(Peak, *fields, repeat(head)))
