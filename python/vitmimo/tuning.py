@@ -6,7 +6,7 @@ from functools import cache
 
 from threadpoolctl import threadpool_limits
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -2, -4, -8
 
 
 @cache
@@ -14,8 +14,9 @@ def tune_process() -> None:
     """For the commands and the blocks, which own their process; the library does not call it.
 
     NumPy's matrices here are tiny, and its idle BLAS threads spin on the cores that torch needs.
-    glibc returns freed feature maps to the kernel at once, only to fault them in again. What it
-    keeps is one pool for all threads, since a pool for each block would add up all their peaks.
+    glibc returns large freed arrays to the kernel at once, only to fault them in again, which
+    doubles a large picture's time. Here it keeps them, in one pool for all threads, since a pool
+    for each block would add up all their peaks.
     """
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
 
@@ -23,9 +24,9 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         for parameter, size in (
-            (_M_TRIM_THRESHOLD, 2**28),
+            (_M_TRIM_THRESHOLD, 2**31 - 1),
             (_M_TOP_PAD, 2**26),
-            (_M_MMAP_THRESHOLD, 2**25),
+            (_M_MMAP_MAX, 0),
             (_M_ARENA_MAX, 1),
         ):
             mallopt(parameter, size)

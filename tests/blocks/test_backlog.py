@@ -126,14 +126,42 @@ def test_a_transmitter_waits_for_a_backlog_but_not_for_a_receiver_that_has_gone(
     assert not soundings.receiver_is_behind(1.1)
 
 
-def test_a_frame_on_which_the_decoder_fails_is_lost_and_the_next_is_decoded(equalized, monkeypatch):
+@pytest.mark.parametrize("radio", [True, False], ids=["alone", "in-a-batch"])
+def test_a_frame_on_which_the_decoder_fails_is_lost_and_the_next_is_decoded(
+    equalized, monkeypatch, radio
+):
     decode = jscc_decoder.decode_known
     monkeypatch.setattr(
-        jscc_decoder, "decode_known", lambda m, f: 1 / f.reception.frame.number and decode(m, f)
+        jscc_decoder, "decode_known", lambda m, f: 1 / f[0].reception.frame.number and decode(m, f)
     )
     decoder = vitmimo.JsccDecoder("linear")
-    lost, picture = through(decoder, equalized(0), equalized(1))
+    lost, picture = through(decoder, equalized(0, radio), equalized(1, radio))
     assert (lost.run, lost.frame, type(picture), decoder.errors) == (7, 0, Picture, 1)
+
+
+def test_tiny_frames_are_decoded_in_batches_and_keep_their_order(equalized, monkeypatch):
+    decode, sizes = jscc_decoder.decode_known, []
+    monkeypatch.setattr(
+        jscc_decoder, "decode_known", lambda m, f: sizes.append(len(f)) or decode(m, f)
+    )
+    items = [Lost("gone", frame=n) if n == 11 else equalized(n, radio=False) for n in range(14)]
+    results = through(vitmimo.JsccDecoder("linear"), *items, equalized(14))
+    assert sizes == [9, 2, 3]
+    assert [r.frame if isinstance(r, Lost) else r.reception.frame.number for r in results] == [
+        *range(15)
+    ]
+    assert np.abs(results[0].pixels.astype(int) - results[-1].pixels).max() <= 1
+
+
+def test_a_lone_tiny_frame_does_not_wait_for_more(equalized):
+    graph, decoder, collector = gr.top_block(), vitmimo.JsccDecoder("linear"), Collector()
+    graph.msg_connect(decoder, "out", collector, "in")
+    graph.start()
+    feed(decoder, equalized(0, radio=False))
+    wait_until(lambda: collector.messages)
+    graph.stop()
+    graph.wait()
+    assert [type(message) for message in collector.messages] == [Picture]
 
 
 @pytest.fixture(scope="module")

@@ -2,22 +2,23 @@
 
 GNU Radio's message queues have no bound, and a block ends when the first of its neighbours does,
 whatever it still holds. So blocks here know of each other: a sender waits while its subscriber
-is behind, and a block ends only when all that feed it have, and its queues are empty.
+is behind, and a block ends only when all that feed it have, and its queues are empty. Where
+only such blocks listen, a message is handed over as it is, and the queue holds just a token.
 """
 
 import functools
 import logging
 import threading
-import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import gnuradio.gr as gr
 import numpy as np
 import pmt
 
-from gnuradio.vitmimo.pdu import from_pdu, to_pdu
+from gnuradio.vitmimo.pdu import from_pdu, kind_named, to_pdu
 from vitmimo.errors import InputError
 from vitmimo.lines import printable
 from vitmimo.link.messages import Lost
@@ -25,12 +26,15 @@ from vitmimo.tuning import tune_process
 
 LOG = logging.getLogger("vitmimo")
 MAX_BACKLOG = 2
-POLL_SECONDS = 0.001
+POLL_SECONDS = 0.005
+"""How often a block looks for what no event announces, such as a PDU from a foreign block."""
+HANDED = pmt.intern("vitmimo_handed")
 SYSTEM = pmt.intern("system")
 DONE = pmt.cons(pmt.intern("done"), pmt.from_long(1))
 FEEDBACK_PORTS = ("report", "async_msgs")
 """Output ports that make a cycle, so they neither hold a sender back nor end a block."""
 
+_symbol = functools.cache(pmt.intern)
 _blocks: "weakref.WeakValueDictionary[int, Block]" = weakref.WeakValueDictionary()
 
 
@@ -41,6 +45,11 @@ def _all_blocks() -> list["Block"]:
 def running_blocks() -> list["Block"]:
     """This module's blocks in this process that have started and not ended."""
     return [block for block in _all_blocks() if block.started and not block.ended]
+
+
+def has_frames_under_way(blocks: Iterable["Block"]) -> bool:
+    """Whether any of these works on a message, or has one waiting at its `in` port."""
+    return any(block.handling or block.backlog("in") for block in blocks if block.has_input("in"))
 
 
 class Block(gr.basic_block):
@@ -62,7 +71,9 @@ class Block(gr.basic_block):
         self._in_hand: list[Callable[..., None]] = []
         self._period_s: float | None = None
         self._stopped = threading.Event()
-        self._links: dict[str, list[tuple[Block, str]]] = {}
+        self._room, self.was_handed = threading.Condition(), threading.Event()
+        self._handed: dict[str, deque[Any]] = {}
+        self._links: dict[str, list[tuple[Block | None, str]]] = {}
         self._outputs = outputs
         self._inputs: dict[str, Callable[[Any], None]] = {}
         for port in outputs:
@@ -72,12 +83,14 @@ class Block(gr.basic_block):
 
     def accept(self, port: str, handler: Callable[[Any], None], *kinds: type) -> None:
         """Add an input port. A `Lost` that is not among the kinds is passed on to `out`."""
+        handed = self._handed[port] = deque()
 
         def on_pdu(pdu: Any) -> None:
+            message = handed.popleft() if handed and pmt.eq(pdu, HANDED) else None
             if not self.takes_input:
                 return
-            message = from_pdu(pdu, *kinds, Lost)
-            if isinstance(message, kinds):
+            message = message or from_pdu(pdu, *kinds, Lost)
+            if kind_named(type(message).__name__, (*kinds, Lost)) in kinds:
                 handler(message)
             elif "out" in self._outputs:
                 self.publish(message)
@@ -112,6 +125,7 @@ class Block(gr.basic_block):
     def guard(self, action: Callable[..., None], *arguments: Any) -> None:
         """Run the action and log what it raises: a thread that died would hang the flowgraph."""
         self._in_hand.append(action)
+        self.made_room()
         try:
             action(*arguments)
         except (InputError, OSError, MemoryError) as error:
@@ -130,33 +144,52 @@ class Block(gr.basic_block):
     def publish(self, message: Any, port: str = "out") -> None:
         """Send a message, once every subscriber from this module has room for it."""
         self.wait_for_room(port)
-        self.message_port_pub(pmt.intern(port), to_pdu(message))
+        links = self._all_subscribers(port)
+        takers = [(block, at) for block, at in links if block and at in block._handed]
+        if len(takers) < len(links):
+            self.message_port_pub(pmt.intern(port), to_pdu(message))
+            return
+        for block, its_port in takers:
+            block._handed[its_port].append(message)
+            block._post(_symbol(its_port), HANDED)
+            block.was_handed.set()
 
     def wait_for_room(self, port: str = "out", backlog: int = MAX_BACKLOG) -> None:
         for block, its_port in () if port in FEEDBACK_PORTS else self.subscribers(port):
-            while block.holds_back and block.backlog(its_port) >= backlog:
-                if self.ended or block.ended:
-                    break
-                time.sleep(POLL_SECONDS)
+            with block._room:
+                while block.holds_back and block.backlog(its_port) >= backlog:
+                    if self.ended or block.ended:
+                        break
+                    block._room.wait(10 * POLL_SECONDS)
+
+    def made_room(self) -> None:
+        """Wake those that wait for this block's `backlog` to fall."""
+        with self._room:
+            self._room.notify_all()
 
     def subscribers(self, port: str) -> list[tuple["Block", str]]:
         """The running blocks of this module that the port feeds, each with its input port."""
+        links = self._all_subscribers(port)
+        return [(block, its_port) for block, its_port in links if block and not block.ended]
+
+    def _all_subscribers(self, port: str) -> list[tuple["Block | None", str]]:
+        """None stands for a block that is not of this module."""
         if port not in self._links:
             by_alias = {block.alias(): block for block in _all_blocks()}
             links, found = self.message_subscribers(pmt.intern(port)), []
             while pmt.is_pair(links):
                 link, links = pmt.car(links), pmt.cdr(links)
-                if block := by_alias.get(pmt.symbol_to_string(pmt.car(link))):
-                    found.append((block, pmt.symbol_to_string(pmt.cdr(link))))
+                alias, its_port = map(pmt.symbol_to_string, (pmt.car(link), pmt.cdr(link)))
+                found.append((by_alias.get(alias), its_port))
             self._links[port] = found
-        return [link for link in self._links[port] if not link[0].ended]
+        return self._links[port]
 
     def has_input(self, port: str) -> bool:
         return port in self._inputs
 
     def backlog(self, port: str) -> int:
         """Messages that wait at an input port."""
-        return self.nmsgs(pmt.intern(port))
+        return self.nmsgs(_symbol(port))
 
     def backlog_s(self) -> float:
         """Seconds of decoding that wait in this block, or in those after it."""
@@ -168,7 +201,7 @@ class Block(gr.basic_block):
 
     def drain(self, port: str) -> None:
         """Handle now whatever waits at an input port."""
-        while (message := self.delete_head_nowait(pmt.intern(port))) is not None:
+        while (message := self.delete_head_nowait(_symbol(port))) is not None:
             self._inputs[port](message)
 
     def finish(self) -> None:
@@ -210,6 +243,7 @@ class Block(gr.basic_block):
     def stop(self) -> bool:
         self.ended = True
         self._stopped.set()
+        self.made_room()
         # GNU Radio told the subscribers just before this, when the block still counted as running.
         for port in set(self._outputs).difference(FEEDBACK_PORTS):
             for block, _ in self.subscribers(port):

@@ -150,6 +150,14 @@ def to_pdu(message: Any) -> Any:
     return pmt.cons(meta, _to_vector(array))
 
 
+def kind_named(name: str, kinds: tuple[type, ...]) -> type:
+    """The kind of message that has this name, which must be among those expected."""
+    known = {kind.__name__: kind for kind in kinds}
+    if name not in known:
+        raise InputError(f"expected a PDU of kind {' or '.join(known)}, not {name}")
+    return known[name]
+
+
 def from_pdu(pdu: Any, *kinds: type) -> Any:
     """The message in a PDU, which must be of one of the kinds; the first, if it does not say.
 
@@ -158,10 +166,8 @@ def from_pdu(pdu: Any, *kinds: type) -> Any:
     kinds = kinds or KINDS
     if not (pmt.is_pair(pdu) and pmt.is_dict(pmt.car(pdu)) and pmt.is_uniform_vector(pmt.cdr(pdu))):
         raise InputError("not a PDU: expected a pair of a dictionary and a uniform vector")
-    meta, known = pmt.car(pdu), {kind.__name__: kind for kind in kinds}
-    name = str(pmt.dict_ref(meta, _KIND, pmt.intern(kinds[0].__name__)))
-    if name not in known:
-        raise InputError(f"expected a PDU of kind {' or '.join(known)}, not {name}")
-    bulk = _bulk(known[name])
+    meta = pmt.car(pdu)
+    kind = kind_named(str(pmt.dict_ref(meta, _KIND, pmt.intern(kinds[0].__name__))), kinds)
+    bulk = _bulk(kind)
     shape = pmt.dict_ref(meta, _SHAPE, pmt.PMT_NIL)
-    return from_dict(known[name], meta, **{bulk: _from_vector(pmt.cdr(pdu), shape)} if bulk else {})
+    return from_dict(kind, meta, **{bulk: _from_vector(pmt.cdr(pdu), shape)} if bulk else {})

@@ -118,6 +118,7 @@ class BurstSource(StreamBlock):
             self._queue[0] = samples[count:], {}
         else:
             self._queue.popleft()
+            self.made_room()
         return count
 
 

@@ -11,6 +11,7 @@ from vitmimo.codec.base import Codec, Decoded
 from vitmimo.codec.checkpoint import architecture_name
 from vitmimo.codec.core.codec import CoreCodec
 from vitmimo.codec.effort import MOST_STEPS, encode_with_effort
+from vitmimo.codec.threads import threads_for
 from vitmimo.errors import InputError
 from vitmimo.settings import within
 
@@ -92,9 +93,10 @@ class Model:
     @torch.inference_mode()
     def encode(self, pictures: Sequence[np.ndarray], planned: np.ndarray) -> np.ndarray:
         """Returns (batch, n) complex64 symbols. planned: (batch, n)."""
-        symbols = checked_encode(
-            self.codec, to_tensor(pictures, self.device), self._put(planned), self.effort
-        )
+        with threads_for(len(pictures) * pictures[0].size // 3):
+            symbols = checked_encode(
+                self.codec, to_tensor(pictures, self.device), self._put(planned), self.effort
+            )
         return symbols.to(torch.complex64).cpu().numpy()
 
     @torch.inference_mode()
@@ -103,7 +105,8 @@ class Model:
     ) -> tuple[np.ndarray, list[bool | None]]:
         """The pictures, and for each whether it is only the coarse one; None if it is lost."""
         received, plans, heatmaps = (self._put(array) for array in (symbols, planned, actual))
-        pictures, coarse, lost = checked_decode(self.codec, received, plans, heatmaps, size)
+        with threads_for(len(symbols) * size[0] * size[1]):
+            pictures, coarse, lost = checked_decode(self.codec, received, plans, heatmaps, size)
         flags = ([False] * len(pictures) if f is None else f.tolist() for f in (coarse, lost))
         return to_arrays(pictures), [None if gone else c for c, gone in zip(*flags, strict=True)]
 

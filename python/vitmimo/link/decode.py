@@ -31,11 +31,13 @@ def decode(model: "Model", frames: Sequence[Equalized]) -> list[Picture | Lost]:
     ]
 
 
-def decode_known(models: Mapping[int, "Model"], equalized: Equalized) -> Picture | Lost:
-    """Decode with the model that the header names. Another one would only give noise."""
-    frame = equalized.reception.frame
-    if frame.model_id in models:
-        return decode(models[frame.model_id], [equalized])[0]
+def decode_known(
+    models: Mapping[int, "Model"], frames: Sequence[Equalized]
+) -> list[Picture | Lost]:
+    """`decode`, with the model that the headers name. Another one would only give noise."""
+    identity = frames[0].reception.frame.model_id
+    if identity in models:
+        return decode(models[identity], frames)
     held = ", ".join(f"{model.name} ({known:08x})" for known, model in models.items())
-    reason = f"sent with a different model ({frame.model_id:08x}); this receiver has {held}"
-    return Lost(reason, frame=frame.number, signal=equalized.reception.signal)
+    reason = f"sent with a different model ({identity:08x}); this receiver has {held}"
+    return [Lost.after(each.reception, reason) for each in frames]

@@ -3,8 +3,10 @@
 import os
 import tempfile
 import uuid
+from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from vitmimo.errors import InputError
@@ -68,12 +70,18 @@ def write_new_file(folder: Path, stem: str, extension: str, content: bytes) -> P
     """
     flat = "".join("_" if c in "/\\" or c < " " else c for c in stem) or "picture"
     stem = os.fsencode(flat)[:MAX_STEM_BYTES].decode(errors="ignore")
-    path, attempt = folder / f"{stem}{extension}", 0
-    with _staged(path, content) as staged:
+
+    def named(number: int) -> Path:
+        return folder / (f"{stem}-{number}{extension}" if number else f"{stem}{extension}")
+
+    def is_free(number: int) -> bool:
+        return not os.path.lexists(named(number))
+
+    with _staged(named(0), content) as staged:
         while True:
-            try:
+            # By halving, since the draws of one picture may have taken thousands of numbers.
+            free = next(filter(is_free, (2**power - 1 for power in count())))
+            path = named(bisect_left(range(free), True, free // 2, key=is_free))
+            with suppress(FileExistsError):
                 path.touch(exist_ok=False)
                 return staged.replace(path)
-            except FileExistsError:
-                attempt += 1
-                path = folder / f"{stem}-{attempt}{extension}"

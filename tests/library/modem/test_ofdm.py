@@ -209,5 +209,5 @@ def test_a_coded_header_that_claims_a_huge_picture_is_refused(monkeypatch):
 def test_a_different_model_is_named(linear, default):
     (frame,) = air.hear(air.transmit(linear, crop(64, 64)))
     assert isinstance(frame, Equalized)
-    lost = decode_known({default.identity: default}, frame)
+    (lost,) = decode_known({default.identity: default}, [frame])
     assert f"different model ({linear.identity:08x})" in lost.reason

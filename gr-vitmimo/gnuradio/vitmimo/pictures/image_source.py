@@ -9,7 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
-from gnuradio.vitmimo.base import LOG, POLL_SECONDS, ThreadedBlock, running_blocks
+from gnuradio.vitmimo.base import LOG, ThreadedBlock, has_frames_under_way, running_blocks
 from vitmimo.errors import InputError
 from vitmimo.link.inputs import is_camera, list_inputs, read_input
 from vitmimo.link.messages import Lost, Picture
@@ -18,6 +18,7 @@ from vitmimo.media.memory import SMALL_BYTES, check_sending, frame_bytes
 from vitmimo.media.pictures import MAX_SIDE
 from vitmimo.settings import RATIO_RANGE, antenna_count, channel_uses, parse_ratio, within
 
+LOOK_SECONDS = 0.002
 QUIET_POLLS = 10
 """The link is empty when this many looks find it so; one might fall between two blocks."""
 
@@ -91,9 +92,9 @@ class ImageSource(ThreadedBlock):
     def _wait_for_an_empty_link(self) -> None:
         """Every block queues a few frames, which would multiply a large one's memory."""
         quiet = 0
-        while quiet < QUIET_POLLS and not self.halt.wait(2 * POLL_SECONDS):
+        while quiet < QUIET_POLLS and not self.halt.wait(LOOK_SECONDS):
             others = [block for block in running_blocks() if not isinstance(block, ImageSource)]
-            if any(b.handling or b.backlog("in") for b in others if b.has_input("in")):
+            if has_frames_under_way(others):
                 quiet = 0
             # A block that takes a radio's endless stream is often busy, so it only delays this.
             elif not any(block.handling for block in others):
@@ -105,7 +106,7 @@ class ImageSource(ThreadedBlock):
         camera = threading.Thread(target=self.guard, args=(self._capture, waiting), daemon=True)
         camera.start()
         dropped_s = 0.0
-        while (camera.is_alive() or waiting) and not self.halt.wait(2 * POLL_SECONDS):
+        while (camera.is_alive() or waiting) and not self.halt.wait(LOOK_SECONDS):
             is_behind = any(block.handling for block, _ in self.subscribers("out")) or any(
                 block.backlog("in") for block in running_blocks() if block.has_input("in")
             )
@@ -129,7 +130,7 @@ class ImageSource(ThreadedBlock):
                 message = replace(message, captured=time.monotonic())
             waiting.append(message)
             # Still pictures are never dropped, so reading waits for them to go.
-            while len(waiting) > 2 and not self.halt.wait(POLL_SECONDS):
+            while len(waiting) > 2 and not self.halt.wait(LOOK_SECONDS):
                 pass
             if self.halt.is_set():
                 return

@@ -10,6 +10,7 @@ from typing import Any
 from gnuradio.vitmimo.base import LOG, POLL_SECONDS, Block, running_blocks
 from vitmimo import settings
 from vitmimo.codec.checkpoint import CodecName
+from vitmimo.codec.threads import sharing_threads
 from vitmimo.errors import InputError
 from vitmimo.link.feedback import Soundings
 from vitmimo.link.header import Frame
@@ -153,7 +154,8 @@ class JsccEncoder(Block):
         if self._on_air:
             self._sound_if_due()
         age = self._soundings.age(time.monotonic())
-        (encoded,) = encoder.encode([picture], self._number, [report])
+        with sharing_threads(picture.pixels.shape):
+            (encoded,) = encoder.encode([picture], self._number, [report])
         frame = replace(encoded.frame, live=self._on_air and picture.captured is not None)
         airtime_s = self._airtime(frame)
         self.publish(replace(encoded, frame=frame))
@@ -169,7 +171,7 @@ class JsccEncoder(Block):
             self._has_waited = True
             if not self.subscribers("out"):
                 return
-            time.sleep(10 * POLL_SECONDS)
+            time.sleep(2 * POLL_SECONDS)
             self._sound_if_due()
             self.drain("report")
 
@@ -195,12 +197,13 @@ class JsccEncoder(Block):
         while not (report := self._soundings.usable(time.monotonic())):
             if waited >= limit or self.errors > errors:
                 break
-            time.sleep(POLL_SECONDS)
+            was_handed = self.was_handed.wait(POLL_SECONDS)
+            self.was_handed.clear()
             if self._on_air:
                 waited = time.monotonic() - began
                 self._sound_if_due()
             # A simulation counts only idle time, so that a slow machine gives the same pictures.
-            elif not any(block.is_busy() for block in running_blocks()):
+            elif not was_handed and not any(block.is_busy() for block in running_blocks()):
                 waited += POLL_SECONDS
             self.drain("report")
         if not report and (self._was_answered or not self._on_air):
