@@ -11,6 +11,8 @@ from vitmimo.codec.base import Codec
 from vitmimo.codec.checkpoint import Checkpoint, architecture_name
 from vitmimo.codec.core.codec import CoreCodec
 from vitmimo.codec.networks.published import PATCH_VALUES, PublishedCodec
+from vitmimo.codec.networks.vit_codec import ViTCodec
+from vitmimo.codec.networks.widening import widened
 from vitmimo.errors import InputError
 from vitmimo.media.files import check_writable
 from vitmimo.schemes import checkpoint_path
@@ -124,9 +126,17 @@ def _grown(codec: Codec, arguments: dict[str, Any]) -> Codec:
         }
     grown, weights = _construct(type(codec), codec.settings | arguments), codec.state_dict()
     shapes = {name: weight.shape for name, weight in grown.state_dict().items()}
+    old, new = (each.settings.get("width") for each in (codec, grown))
+    may_widen = isinstance(codec, ViTCodec) and old and new and new > old and not new % old
     for name, weight in weights.items():
-        if shapes.get(name) != weight.shape:
-            raise InputError(f"with --init, --set may only add weights, but {name} would not fit")
+        if shapes.get(name) == weight.shape:
+            continue
+        if not (may_widen and name in shapes and name.startswith(("encoder.", "decoder."))):
+            raise InputError(
+                f"with --init, --set may only add weights or multiply a ViT's width, but {name} "
+                "would not fit"
+            )
+        weights[name] = widened(name, weight, shapes[name])
     grown.load_state_dict(weights, strict=False)
     return grown
 

@@ -1,6 +1,7 @@
 """What the codec did with a frame, as far as the receiver can tell from the frame alone."""
 
 import copy
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from vitmimo.codec.core.mapping import Mapping, moved
 from vitmimo.codec.core.transform import COEFFS
 from vitmimo.codec.core.waveform import TILE
 from vitmimo.codec.model import Model
-from vitmimo.codec.networks.vit import HEAD_WIDTH
+from vitmimo.codec.networks.vit import HEAD_WIDTH, Block
 from vitmimo.codec.networks.vit_codec import ViTCodec
 from vitmimo.link.decode import decode
 from vitmimo.link.header import Frame
@@ -88,8 +89,16 @@ class Inspector:
 
             vars(codec)["receive"] = keeping
         if isinstance(codec, ViTCodec) and len(codec.decoder.middle):
-            last = codec.decoder.middle[-1].get_submodule("qkv")
-            last.register_forward_hook(lambda _, __, output: self._projections.append(output))
+            last = codec.decoder.middle[-1]
+            assert isinstance(last, Block)
+            attention = last.attention
+
+            def projecting(tokens: Tensor) -> Tensor:
+                side = math.isqrt(tokens.shape[1])
+                self._projections.append(last.qkv(tokens.unflatten(1, (side, side))))
+                return attention(tokens)
+
+            vars(last)["attention"] = projecting
 
     def __call__(self, equalized: Equalized) -> Insight:
         self._mappings.clear()

@@ -50,4 +50,4 @@ def test_a_split_keeps_detail_to_its_own_block():
     splits = Splits(torch.ones(1, 1, 1, 3, 5, dtype=torch.bool))
     energy = splits.apply(tiling(32, 32, 0, planes.device).analyse(planes)).square()
     assert torch.isclose(energy[0, 0, 0, :1024].view(32, 32)[2::4, 1::4].sum(), torch.tensor(64.0))
-    assert (splits.luma_block_means(energy)[0] > 1e-6).nonzero().tolist() == [[1, 2]]
+    assert (splits.luma_block_means(energy[..., :1024])[0] > 1e-6).nonzero().tolist() == [[1, 2]]

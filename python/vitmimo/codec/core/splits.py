@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vitmimo.codec.core.transform import constant, dct_matrix
+from vitmimo.codec.core.transform import COEFFS, constant, dct_matrix
 from vitmimo.codec.core.waveform import TILE
 
 LOW_BAND = 4
@@ -38,25 +38,29 @@ def _both_axes(matrix: Tensor, planes: Tensor) -> Tensor:
 
 
 def _split(planes: Tensor, marks: Tensor) -> Tensor:
-    """planes: (count, side, side). marks: (count, 5), as in `Splits`."""
-    side = planes.shape[1]
-    for matrix, chosen in zip(_steps(side, planes.device), _places(marks, side), strict=True):
-        planes = _both_axes(matrix, planes).where(chosen, planes)
-    return planes
+    """planes: (count, side, side), all to be split. marks: (count, 4), the quadrants that are."""
+    to_halves, to_quarters = _steps(planes.shape[1], planes.device)
+    return _in_quadrants(to_quarters, _both_axes(to_halves, planes), marks)
 
 
 def _merge(planes: Tensor, marks: Tensor) -> Tensor:
     """The inverse of `_split`."""
-    side = planes.shape[1]
-    steps = zip(_steps(side, planes.device), _places(marks, side), strict=True)
-    for matrix, chosen in reversed([*steps]):
-        planes = _both_axes(matrix.T, planes).where(chosen, planes)
-    return planes
+    to_halves, to_quarters = _steps(planes.shape[1], planes.device)
+    return _both_axes(to_halves.T, _in_quadrants(to_quarters.T, planes, marks))
 
 
-def _places(marks: Tensor, side: int) -> tuple[Tensor, Tensor]:
-    """The places that the first split changes, and those that the second does."""
-    return marks[:, 0, None, None], marks[:, 1:].reshape(-1, 2, 2).repeat(1, side // 2, side // 2)
+def _in_quadrants(matrix: Tensor, planes: Tensor, marks: Tensor) -> Tensor:
+    """`_both_axes`, for the marked quadrants' places alone."""
+    count, side, _ = planes.shape
+    chosen, pairs = (
+        marks.view(count, 1, 2, 2).repeat(1, 1, 1, side // 2),
+        (count, side // 2, 2, side),
+    )
+    return _both_axes(matrix, planes).view(pairs).where(chosen, planes.view(pairs)).view_as(planes)
+
+
+def _low_band(planes: Tensor) -> Tensor:
+    return planes[:, :LOW_BAND, :LOW_BAND].contiguous()
 
 
 def _with_low_band(planes: Tensor, low_band: Tensor) -> Tensor:
@@ -69,7 +73,7 @@ def all_splits(planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """For (count, 32, 32) DCTs: the low band once split, the 16x16 blocks, and the 8x8 blocks."""
     to_halves, to_quarters = _steps(TILE, planes.device)
     halves = _both_axes(to_halves, planes)
-    low_band = _both_axes(_steps(LOW_BAND, planes.device)[0].T, halves[:, :LOW_BAND, :LOW_BAND])
+    low_band = _both_axes(_steps(LOW_BAND, planes.device)[0].T, _low_band(halves))
     return low_band, halves, _both_axes(to_quarters, halves)
 
 
@@ -89,7 +93,10 @@ class Splits:
         return Splits(None if self.marks is None else self.marks[tiles], self._fixed_shapes)
 
     def apply(self, coeffs: Tensor) -> Tensor:
-        """The tiles' DCTs to the coefficients of their blocks. It is orthogonal."""
+        """The tiles' DCTs to the coefficients of their blocks. It is orthogonal.
+
+        The last axis may hold several sets of coefficients.
+        """
         return self._transform(coeffs, forward=True)
 
     def undo(self, coeffs: Tensor) -> Tensor:
@@ -99,25 +106,28 @@ class Splits:
     def _transform(self, coeffs: Tensor, forward: bool) -> Tensor:
         if self.marks is None:
             return coeffs
-        every, marks = coeffs.reshape(-1, TILE, TILE), self.marks.reshape(-1, 5)
+        every = coeffs.reshape(-1, TILE, TILE)
+        marks = self.marks.repeat(1, 1, 1, coeffs.shape[3] // COEFFS, 1).view(-1, 5)
         chosen = None if self._fixed_shapes else marks[:, 0].nonzero()[:, 0]
-        planes, marks = (every, marks) if chosen is None else (every[chosen], marks[chosen])
+        planes = every if chosen is None else every.index_select(0, chosen)
+        quadrants = marks[:, 1:] if chosen is None else marks[chosen, 1:]
         if forward:
-            planes = _split(planes, marks)
-            planes = _with_low_band(planes, _merge(planes[:, :LOW_BAND, :LOW_BAND], marks))
+            planes = _split(planes, quadrants)
+            planes = _with_low_band(planes, _merge(_low_band(planes), quadrants))
         else:
-            planes = _with_low_band(planes, _split(planes[:, :LOW_BAND, :LOW_BAND], marks))
-            planes = _merge(planes, marks)
-        whole = planes if chosen is None else every.index_copy(0, chosen, planes)
-        return whole.view(coeffs.shape)
+            planes = _with_low_band(planes, _split(_low_band(planes), quadrants))
+            planes = _merge(planes, quadrants)
+        if chosen is None:
+            return planes.where(marks[:, :1, None], every).view(coeffs.shape)
+        return every.index_copy(0, chosen, planes).view(coeffs.shape)
 
     def luma_block_means(self, values: Tensor) -> Tensor:
-        """For values shaped as coefficients: their mean over the luma block that covers each 8x8
-        pixels, without the low band. Returns (batch, 4 rows, 4 columns)."""
+        """For (batch, rows, columns, 1024) values of the luma: their mean over the block that
+        covers each 8x8 pixels, without the low band. Returns (batch, 4 rows, 4 columns)."""
         batch, rows, cols, _ = values.shape
         # The axes of a place are (frequency, quarter, half), down and then across.
-        luma = values[..., : TILE * TILE].reshape(batch, rows, cols, 8, 2, 2, 8, 2, 2)
-        quarters = (luma.sum((3, 6)) - luma[:, :, :, 0, :, :, 0]) / 63
+        luma = values.reshape(batch, rows, cols, 8, 2, 2, 8, 2, 2)
+        quarters = (luma.sum(3).sum(5) - luma[:, :, :, 0, :, :, 0]) / 63
         halves = quarters.mean((3, 5), keepdim=True)
         means = halves.mean((4, 6), keepdim=True).expand_as(quarters)
         if self.marks is not None:

@@ -1,7 +1,8 @@
 """The core's transform: a colour rotation, a lapped DCT of each tile, a DCT of their DC terms.
 
 Planes are (batch, 3, height, width). Coefficients are (batch, tile rows, tile columns, 3072),
-and the last axis is (colour, vertical frequency, horizontal frequency).
+and the last axis is (colour, vertical frequency, horizontal frequency). The lapped DCT also takes
+several sets of three planes at once.
 """
 
 import math
@@ -109,34 +110,34 @@ class Tiling:
 
     def analyse(self, planes: Tensor) -> Tensor:
         """Planes to each tile's coefficients."""
-        batch, rows, cols = len(planes), self.rows, self.cols
+        (batch, count, *_), rows, cols = planes.shape, self.rows, self.cols
         if self.partial.size or self.lap:
             planes = F.pad(planes, (0, -self.width % TILE, 0, -self.height % TILE))
         if self._prefilter is not None:
             self._filter_edges_(planes, self._prefilter)
-        strips = self._down @ planes.reshape(batch, 3, rows, TILE, cols * TILE)
+        strips = self._down @ planes.reshape(batch, count, rows, TILE, cols * TILE)
         columns = strips.view(-1, cols, TILE).transpose(0, 1) @ self._across.mT
-        coeffs = columns.view(cols, batch, 3, rows, TILE, TILE).permute(1, 3, 0, 2, 4, 5)
-        return coeffs.reshape(batch, rows, cols, COEFFS)
+        coeffs = columns.view(cols, batch, count, rows, TILE, TILE).permute(1, 3, 0, 2, 4, 5)
+        return coeffs.reshape(batch, rows, cols, -1)
 
     def synthesise(self, coeffs: Tensor) -> Tensor:
         """The inverse of `analyse`."""
         batch, rows, cols = len(coeffs), self.rows, self.cols
-        columns = coeffs.view(batch, rows, cols, 3, TILE, TILE).permute(2, 0, 3, 1, 4, 5)
+        columns = coeffs.view(batch, rows, cols, -1, TILE, TILE).permute(2, 0, 3, 1, 4, 5)
         strips = (columns.reshape(cols, -1, TILE) @ self._across).transpose(0, 1)
-        strips = strips.reshape(batch, 3, rows, TILE, cols * TILE)
-        planes = (self._down.mT @ strips).view(batch, 3, rows * TILE, -1)
+        strips = strips.reshape(batch, -1, rows, TILE, cols * TILE)
+        planes = (self._down.mT @ strips).flatten(2, 3)
         if self._prefilter is not None:
             self._filter_edges_(planes, self._prefilter.T)
         return planes[..., : self.height, : self.width]
 
     def _filter_edges_(self, planes: Tensor, matrix: Tensor) -> None:
         """Apply `matrix` across every edge that has `lap` pixels on both sides, in place."""
-        for lines, length in ((planes, self.height), (planes.mT, self.width)):
+        for axis, length in ((2, self.height), (3, self.width)):
             if (edges := (length - self.lap) // TILE) > 0:
-                shifted = lines[:, :, self.lap : self.lap + edges * TILE]
-                across = shifted.unflatten(2, (edges, TILE))[:, :, :, -2 * self.lap :]
-                across.copy_(matrix @ across)
+                tiles = planes.narrow(axis, self.lap, edges * TILE).unflatten(axis, (edges, TILE))
+                across = tiles.narrow(axis + 1, TILE - 2 * self.lap, 2 * self.lap)
+                across.copy_(matrix @ across if axis == 2 else across.contiguous() @ matrix.T)
 
     def mix_dc_(self, coeffs: Tensor) -> Tensor:
         """Replace the tiles' DC terms by their DCT across the picture, in place."""

@@ -24,18 +24,6 @@ def walk(book: Book, tiles: int, cols: int, visit: Visit) -> None:
                 visit(2, child - half_leaves, (tile, half, quarter))
 
 
-def grow(book: Book, tiles: int, cols: int, choose: Visit) -> Tree:
-    """The tree whose symbols `choose` gives."""
-    symbols = [np.zeros((tiles, *[4] * depth), np.int64) for depth in range(3)]
-
-    def visit(depth: int, context: int, place: tuple[int, ...]) -> int:
-        symbols[depth][place] = symbol = choose(depth, context, place)
-        return symbol
-
-    walk(book, tiles, cols, visit)
-    return Tree(*symbols)
-
-
 def nodes(book: Book, tree: Tree, cols: int) -> list[tuple[int, int, int]]:
     """The depth, the context and the symbol of every node that is sent, in order."""
     symbols, found = (tree.tiles, tree.halves, tree.quarters), []
@@ -67,7 +55,16 @@ def read_trees(
     decoder = rans.Decoder(bits, precision)
 
     def read(book: Book) -> Tree:
-        bounds = book.bounds
-        return grow(book, tiles, cols, lambda depth, at, _: decoder.read(bounds[depth][at]))
+        symbols, bounds = (
+            [np.zeros((tiles, *[4] * depth), np.int64) for depth in range(3)],
+            book.bounds,
+        )
+
+        def visit(depth: int, context: int, place: tuple[int, ...]) -> int:
+            symbols[depth][place] = symbol = decoder.read(bounds[depth][context])
+            return symbol
+
+        walk(book, tiles, cols, visit)
+        return Tree(*symbols)
 
     return list(map(read, books))

@@ -11,7 +11,6 @@ from torch import Tensor
 from vitmimo.codec.core.books import PLANES, SIDES, Book, Tree, block_energies
 from vitmimo.codec.core.prices import Prices
 from vitmimo.codec.core.transform import COEFFS
-from vitmimo.codec.core.tree_code import grow
 from vitmimo.codec.core.waveform import ABSENT, TILE, Waveform
 
 SAMPLE_TILES = 96
@@ -98,9 +97,9 @@ def _best_tree(book: Book, planes: Tensor, cols: int, partial: np.ndarray, price
     terms = {
         kind: (
             torch.from_numpy(book.histograms[kind] @ prices.offset),
-            torch.from_numpy(prices.slope.take(table.reshape(len(table), -1))),
+            torch.from_numpy(prices.slope.take(table)),
         )
-        for kind, table in book.tables.items()
+        for kind, table in book.flat_tables.items()
     }
     bits = [max(prices.bit, _FEW_BITS) * each for each in book.bits]
 
@@ -121,7 +120,19 @@ def _best_tree(book: Book, planes: Tensor, cols: int, partial: np.ndarray, price
     costs = [torch.cat(depth).numpy() for depth in zip(*parts, strict=True)]
     costs[0][partial, book.tile_leaves :] = np.inf
 
-    def cheapest(depth: int, context: int, place: tuple[int, ...]) -> int:
-        return int((costs[depth][place] + bits[depth][context]).argmin())
+    activities: list[int] = []
+    tiles = np.empty(len(planes), np.int64)
+    for tile, cost in enumerate(costs[0]):
+        tiles[tile] = symbol = (cost + bits[0][book.context(activities, cols)]).argmin()
+        activities.append(book.activity.item(symbol))
 
-    return grow(book, len(planes), cols, cheapest)
+    def cheapest(depth: int, contexts: np.ndarray) -> np.ndarray:
+        """The children's symbols. A leaf has a context under 0, and no children."""
+        symbols, is_split = np.zeros((*contexts.shape, 4), np.int64), contexts >= 0
+        symbols[is_split] = (costs[depth][is_split] + bits[depth][contexts[is_split], None]).argmin(
+            2
+        )
+        return symbols
+
+    second = cheapest(1, tiles - book.tile_leaves)
+    return Tree(tiles, second, cheapest(2, second - book.half_leaves))

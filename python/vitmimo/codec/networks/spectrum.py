@@ -1,5 +1,6 @@
 """What the networks are told of each tile's spectrum: its noise and its energy, band by band."""
 
+import math
 from functools import cache
 
 import torch
@@ -9,11 +10,17 @@ from torch import Tensor
 from vitmimo.codec.core.knowledge import Knowledge
 from vitmimo.codec.core.transform import COEFFS, DC
 from vitmimo.codec.core.waveform import TILE
+from vitmimo.codec.networks.precision import mixed_precision
 
 BANDS = 24
 FEATURES = 3 * BANDS + 3
 TYPICAL = -7.0
 """The natural logarithm of a typical error variance."""
+
+
+def exp(x: Tensor, factor: float = 1.0) -> Tensor:
+    """e^(factor x). torch's exp2 is several times faster than its exp on AMD processors."""
+    return (x * (factor / math.log(2))).exp2_()
 
 
 @cache
@@ -41,7 +48,8 @@ class Spectrum:
     features: (batch, rows, columns, 75).
     """
 
-    def __init__(self, coeffs: Tensor, known: Knowledge) -> None:
+    def __init__(self, coeffs: Tensor, known: Knowledge, is_mixed: bool) -> None:
+        """is_mixed: whether the sums over bands may be in `mixed_precision`."""
         self.bands, self.whitening = _frequency_maps(coeffs.device)
         self.is_ac, sizes = self.bands.sum(1), self.bands.sum(0)
         self.log_snr = known.log_snr
@@ -49,11 +57,13 @@ class Spectrum:
         self.log_error = self.log_prior - self.log_snr
         dc_error = known.dc_error[:, None, None].expand(*coeffs.shape[:3], -1)
         self.log_error[..., DC] = dc_error
-        self.tile_error = (self.log_error.exp() @ self.is_ac / COEFFS).log()[..., None]
-        self.unheard = self.log_snr.neg().exp_()
-        energy = coeffs.square() * self.log_prior.neg().exp_()
+        self.unheard = exp(self.log_snr, -1)
+        energy = coeffs.square() * exp(self.log_prior, -1)
+        with mixed_precision(coeffs.device, is_mixed):
+            parts = exp(self.log_error), energy, 1 - self.unheard, self.log_snr, self.log_error
+            error, energy, heard, log_snr, log_error = ((x @ self.bands).float() for x in parts)
+        self.tile_error = (error.sum(-1, keepdim=True) / COEFFS).log()
         # Where more energy arrived than the class promised, more is missing too.
-        surplus = (energy @ self.bands + 1) / (sizes + 1 - self.unheard @ self.bands)
-        noise = self.log_snr @ self.bands / (2 * sizes)
-        errors = torch.cat([self.log_error @ self.bands / sizes, dc_error], -1)
-        self.features = torch.cat([noise, (errors - TYPICAL) / 3, 2 * surplus.log()], -1)
+        surplus = (energy + 1) / (heard + 1)
+        errors = (torch.cat([log_error / sizes, dc_error], -1) - TYPICAL) / 3
+        self.features = torch.cat([log_snr / (2 * sizes), errors, 2 * surplus.log()], -1)

@@ -5,18 +5,19 @@ convolutions cross tiles, so any picture size works. A condition is one vector f
 """
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from vitmimo.codec.networks.precision import mixed_precision
-
 CONDITION = 32
 HEAD_WIDTH = 32
 
+Layer = TypeVar("Layer", bound=nn.Module)
 
-def zeroed(layer: nn.Module) -> nn.Module:
+
+def zeroed(layer: Layer) -> Layer:
     """The layer with all parameters at 0, so that it starts by adding nothing."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
@@ -41,7 +42,17 @@ class Conv(nn.Conv2d):
         super().__init__(inputs, outputs, side, padding=side // 2, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return self._with(self.weight, self.bias, x)
+
+    def halves(self, x: Tensor) -> list[Tensor]:
+        """The two halves of the output, each contiguous: bfloat16 is slow on short strides."""
+        assert self.bias is not None
+        pairs = zip(self.weight.chunk(2), self.bias.chunk(2), strict=True)
+        return [self._with(weight, bias, x) for weight, bias in pairs]
+
+    def _with(self, weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
+        planes = F.conv2d(x.permute(0, 3, 1, 2), weight, bias, padding=self.padding)
+        return planes.permute(0, 2, 3, 1)
 
 
 class Modulation(nn.Module):
@@ -74,17 +85,28 @@ class Block(nn.Module):
         self.reduce = zeroed(Conv(width, width, bias=False))
 
     def forward(self, x: Tensor, condition: Tensor) -> Tensor:
-        gate, value = self.expand(self.modulate(x, condition)).chunk(2, -1)
-        x = self.reduce(F.silu(gate) * value).add_(x)
+        gate, value = self.expand.halves(self.modulate(x, condition))
+        x = self.reduce(F.silu(gate).mul_(value)).add_(x)
         if not self.attend:
             return x
-        (batch, rows, cols, _), width = condition.shape, x.shape[3]
-        side = x.shape[1] // rows
-        tokens = _merge(F.layer_norm(x, (width,)), side).reshape(-1, side, side, width)
-        qkv = self.qkv(tokens).reshape(len(tokens), side * side, 3, -1, HEAD_WIDTH)
-        attended = F.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4)).transpose(1, 2)
-        mixed = self.mix(attended.reshape(tokens.shape))
-        return _split(mixed.reshape(batch, rows, cols, -1), side) + x
+        side, width = x.shape[1] // condition.shape[1], x.shape[3]
+        tiles = _merge(F.layer_norm(x, (width,)), side)
+        return _split(self.attention(tiles.view(-1, side * side, width)).view_as(tiles), side).add_(
+            x
+        )
+
+    def attention(self, tokens: Tensor) -> Tensor:
+        """softmax(Q K' / sqrt(d)) V among each of (tiles, tokens, width), and the mix of the heads.
+
+        On a CPU, torch's fused kernel takes three times as long for so few tokens in bfloat16.
+        Features come before tokens here, so that every copy moves whole rows.
+        """
+        _, count, width = tokens.shape
+        qkv = self.qkv.weight.flatten(1) @ tokens.flatten(0, 1).T
+        q, k, v = qkv.view(3, -1, HEAD_WIDTH, len(tokens), count).transpose(2, 3).flatten(1, 2)
+        heads = v @ (k.mT @ (q * HEAD_WIDTH**-0.5)).softmax(1)
+        joined = heads.view(-1, len(tokens), HEAD_WIDTH, count).transpose(1, 2).reshape(width, -1)
+        return joined.T @ self.mix.weight.flatten(1).T
 
 
 class ViT(nn.Module):
@@ -114,16 +136,14 @@ class ViT(nn.Module):
 
         heatmap: (batch, tile rows, tile columns, features).
         """
-        with mixed_precision(planes.device, self.training):
-            condition = self.condition(heatmap)
-            pixels = planes.contiguous(memory_format=torch.channels_last)
-            fine = self.embed(pixels).permute(0, 2, 3, 1)
-            for block in self.before:
-                fine = block(fine, condition)
-            coarse = self.down(_merge(fine, 2))
-            for block in self.middle:
-                coarse = block(coarse, condition)
-            fine = _split(self.up(coarse), 2) + fine
-            for block in self.after:
-                fine = block(fine, condition)
-            return F.pixel_shuffle(self.head(fine).permute(0, 3, 1, 2), 2).float()
+        condition = self.condition(heatmap)
+        fine = self.embed(planes.contiguous(memory_format=torch.channels_last)).permute(0, 2, 3, 1)
+        for block in self.before:
+            fine = block(fine, condition)
+        coarse = self.down(_merge(fine, 2))
+        for block in self.middle:
+            coarse = block(coarse, condition)
+        fine = _split(self.up(coarse), 2).add_(fine)
+        for block in self.after:
+            fine = block(fine, condition)
+        return F.pixel_shuffle(self.head(fine).permute(0, 3, 1, 2), 2)

@@ -10,11 +10,14 @@ from torch import Tensor, nn
 
 from vitmimo.codec.core.codec import CoreCodec
 from vitmimo.codec.core.knowledge import Knowledge
-from vitmimo.codec.core.transform import Tiling
+from vitmimo.codec.core.splits import Splits
+from vitmimo.codec.core.transform import COEFFS, Tiling
 from vitmimo.codec.core.waveform import TILE
 from vitmimo.codec.networks.panes import by_panes
-from vitmimo.codec.networks.spectrum import BANDS, FEATURES, TYPICAL, Spectrum
+from vitmimo.codec.networks.precision import mixed_precision
+from vitmimo.codec.networks.spectrum import BANDS, FEATURES, TYPICAL, Spectrum, exp
 from vitmimo.codec.networks.vit import ViT, zeroed
+from vitmimo.codec.networks.widening import WIDTH_STEP
 from vitmimo.errors import InputError
 
 
@@ -37,7 +40,7 @@ class ViTCodec(CoreCodec):
         super().__init__(
             waveform, width=width, encoder=list(encoder), decoder=list(decoder), heatmap=heatmap
         )
-        if width % 16 or not 16 <= width <= 512 or max(*encoder, *decoder) > 64:
+        if width % WIDTH_STEP or not 16 <= width <= 512 or max(*encoder, *decoder) > 64:
             raise InputError("the width must be a multiple of 16 up to 512, and a depth at most 64")
         # With trees, the error varies within a tile, and a plane of input shows how.
         self._maps_error = bool(self.waveform.trees)
@@ -50,6 +53,11 @@ class ViTCodec(CoreCodec):
         )
         self.step_size = nn.Parameter(torch.tensor([0.22, 0.22, -0.3, -0.3]))
 
+    @property
+    def _is_mixed(self) -> bool:
+        """Format 1's waveform runs in float32, so that its recordings give the same pictures."""
+        return self.training or bool(self.waveform.trees)
+
     def analog(self, coeffs: Tensor, planned: Callable[[], Knowledge], grid: Tiling) -> Tensor:
         return coeffs if self.encoder is None else by_panes(self._shape, coeffs, planned(), grid)
 
@@ -58,16 +66,16 @@ class ViTCodec(CoreCodec):
 
     def _shape(self, coeffs: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         assert self.encoder is not None
-        s = Spectrum(coeffs, known)
+        s = Spectrum(coeffs, known, self._is_mixed)
         views = 2 * coeffs, s.whitening * coeffs
         (residual,) = self._run(self.encoder, views, s, known, grid)
         # The DC terms are left alone: a shift of the whole picture is one the decoder cannot see.
-        scale = (0.5 * s.log_error + 0.25 * s.log_snr).exp() * s.is_ac
+        scale = exp(s.log_error.add(s.log_snr, alpha=0.5), 0.5) * s.is_ac
         return coeffs.addcmul(scale, residual)
 
     def _restore(self, estimate: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
-        s = Spectrum(estimate, known)
-        in_noise_units = (s.log_prior + s.tile_error).mul_(-0.25).exp_() * (s.is_ac / 2)
+        s = Spectrum(estimate, known, self._is_mixed)
+        in_noise_units = exp(s.log_prior + s.tile_error, -0.25) * (s.is_ac / 2)
         views = 2 * estimate, s.whitening * estimate, in_noise_units * estimate
         heard, unheard = self._run(self.decoder, views, s, known, grid)
         trust, band_scale = self.filter(self._condition(s)).chunk(2, -1)
@@ -75,7 +83,7 @@ class ViTCodec(CoreCodec):
         own, tile, by_snr, bias = self.step_size
         offset = tile * (s.tile_error - TYPICAL) + (0.5 - own) * TYPICAL + bias + math.log(2)
         scale = (band_scale @ s.bands.T).add_(offset)
-        scale = scale.addcmul_(own, s.log_error).addcmul_(by_snr, s.log_snr).exp_()
+        scale = exp(scale.addcmul_(own, s.log_error).addcmul_(by_snr, s.log_snr))
         filtered = estimate.addcmul(estimate * s.unheard, trust @ s.bands.T)
         return filtered.addcmul_(scale, heard.lerp(unheard, s.unheard))
 
@@ -84,15 +92,21 @@ class ViTCodec(CoreCodec):
 
     def _run(
         self, network: ViT, views: Sequence[Tensor], s: Spectrum, known: Knowledge, grid: Tiling
-    ) -> list[Tensor]:
+    ) -> Sequence[Tensor]:
         """The network works on pixels; its inputs and its outputs are sets of coefficients."""
-        planes = torch.cat([grid.synthesise(known.splits.undo(view)) for view in views], 1)
-        if any(padding := (0, -grid.width % TILE, 0, -grid.height % TILE)):
-            planes = F.pad(planes, padding, mode="replicate")
-        if self._maps_error:
-            # The root of the error, since a few large errors matter more than its mean logarithm.
-            blocks = known.splits.luma_block_means((0.5 * s.log_error.detach()).exp())
-            shown = (2 * blocks.log() - TYPICAL) / 6 * self.settings["heatmap"]
-            planes = torch.cat([planes, F.interpolate(shown[:, None], scale_factor=8)], 1)
-        outputs = network(planes, self._condition(s))[..., : grid.height, : grid.width]
-        return [known.splits.apply(grid.analyse(output)) for output in outputs.split(3, 1)]
+        splits = known.splits
+        with mixed_precision(s.log_snr.device, self._is_mixed) as dtype:
+            planes = grid.synthesise(splits.undo(torch.cat([view.to(dtype) for view in views], -1)))
+            if any(padding := (0, -grid.width % TILE, 0, -grid.height % TILE)):
+                planes = F.pad(planes, padding, mode="replicate")
+            if self._maps_error:
+                planes = torch.cat([planes, self._error_map(s, splits).to(dtype)], 1)
+            outputs = network(planes, self._condition(s))[..., : grid.height, : grid.width]
+            return splits.apply(grid.analyse(outputs)).float().split(COEFFS, -1)
+
+    def _error_map(self, s: Spectrum, splits: Splits) -> Tensor:
+        """A plane of the luma's expected error, block by block."""
+        # The root of the error, since a few large errors matter more than its mean logarithm.
+        blocks = splits.luma_block_means(exp(s.log_error.detach()[..., : TILE**2], 0.5))
+        shown = (2 * blocks.log() - TYPICAL) / 6 * self.settings["heatmap"]
+        return F.interpolate(shown[:, None], scale_factor=8)
