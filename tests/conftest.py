@@ -6,12 +6,12 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from support import ROOT, crop
+from support import crop
 from support.processes import Programs
 from support.radios import Bench, build, loopback_only
 from vitmimo.media.pictures import write_picture
 from vitmimo.media.video import VideoWriter
-from vitmimo.schemes import load_codec, load_model
+from vitmimo.schemes import load_codec, load_model, released_model
 
 settings.register_profile(
     "quick",
@@ -38,9 +38,15 @@ def linear():
 
 
 @pytest.fixture(scope="session")
+def whole_tiles():
+    """The core of release 0.1.0, which has tile classes and no trees."""
+    return released_model(0x17B32162)
+
+
+@pytest.fixture(scope="session")
 def fine_core():
     """The core of the newest waveform, with fitted tables."""
-    return load_codec(ROOT / "training" / "runs" / "default.safetensors").core().eval()
+    return load_codec("linear").eval()
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ import sys
 import pytest
 
 from support import ROOT, run
+from vitmimo.codec.checkpoint import Checkpoint
+from vitmimo.schemes import checkpoint_path
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -43,6 +45,15 @@ def test_command_examples(name, pictures, tmp_path, monkeypatch):
     for line in lines:
         program, *arguments = shlex.split(line)
         assert (program, run(*arguments).exit_code) == ("vitmimo", 0), line
+
+
+@pytest.mark.parametrize("model", ["default", "best"])
+def test_the_trained_range_is_that_of_the_checkpoint(model):
+    recipe = Checkpoint.load(checkpoint_path(model)).recipe
+    ratios, snrs = (f"1/{1 / ratio:g}" for ratio in recipe["ratio"]), map(str, recipe["snr_db"])
+    stated = f"{' to '.join(ratios)}, SNRs from {' to '.join(snrs)} dB and arrays up to "
+    for page in (ROOT / "README.md", ROOT / "docs" / "commands.md"):
+        assert stated + max(recipe["antennas"]) in " ".join(page.read_text().split())
 
 
 def test_the_block_reference_is_current():

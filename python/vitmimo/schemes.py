@@ -21,11 +21,14 @@ SHIPPED = {
 }
 SHIPPED["linear"] = SHIPPED["default"]
 RELEASED = {
-    0xCBAD317A: ("default", "default"),
-    0x17B32162: ("linear", "default"),
-    0x883216FD: ("best", "best"),
+    0x9F279D11: ("default", "default"),
+    0xC41BDE56: ("linear", "default"),
+    0x5B1713E3: ("best", "best"),
     0xB58066B2: ("published", "published"),
     0x5C82AC88: ("cnn", "cnn"),
+    0xCBAD317A: ("default", "default-0.1.0"),
+    0x17B32162: ("linear", "default-0.1.0"),
+    0x883216FD: ("best", "best-0.1.0"),
 }
 """Every model that a release has shipped, by its id: its name, and the stem of its file in
 `WEIGHTS`. Weights that are retired stay there under another stem, for the frames that name them."""

@@ -121,10 +121,14 @@ def test_a_model_grows_from_its_weights(pictures, tmp_path):
         return run("train", pictures, "--out", tmp_path / name, *options, *more)
 
     same = train("same").lines[0]["validation_psnr_db"]
-    grown = train("grown", "--set", "decoder=[1,3,1]", "--set", "encoder=[0,1,0]")
+    grown = train("grown", "--set", "decoder=[1,3,1]", "--set", "encoder=[0,2,0]")
     assert grown.lines[0]["validation_psnr_db"] == pytest.approx(same, abs=0.01)
     assert Checkpoint.load(tmp_path / "grown").settings["decoder"] == [1, 3, 1]
-    for shrunk in ("decoder=[0,1,1]", "width=16"):
+    wide = train("wide", "--set", "width=64")
+    assert wide.lines[0]["validation_psnr_db"] == pytest.approx(same, abs=0.01)
+    first, copy = Checkpoint.load(tmp_path / "wide").weights["decoder.head.weight"].split(16, 1)[:2]
+    assert not torch.allclose(first, copy, rtol=0.1)
+    for shrunk in ("decoder=[0,1,1]", "width=16", "width=48"):
         assert "may only add weights" in train("shrunk", "--set", shrunk).stderr
 
 

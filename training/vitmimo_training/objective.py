@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from vitmimo.codec.base import Codec
+from vitmimo.codec.base import Codec, shown_error
 from vitmimo.codec.core.codec import CoreCodec, to_reals
 from vitmimo.errors import InputError
 from vitmimo.media import perceptual
@@ -35,7 +35,8 @@ class Objective(nn.Module):
             )
         if recipe.loss == "ms-ssim":
             return self._mean(1 - perceptual.ms_ssim(received, sent), PERCEPTUAL_FLOOR)
-        loss = self._mean((received - sent).square().mean((1, 2, 3)), recipe.mse_floor)
+        error = shown_error(received, sent) if recipe.clipped_loss else received - sent
+        loss = self._mean(error.square().mean((1, 2, 3)), recipe.mse_floor)
         if recipe.loss == "lpips":
             distance = perceptual.lpips(str(sent.device))(received, sent)
             return self._mean(distance, PERCEPTUAL_FLOOR).lerp(loss, MSE_SHARE)

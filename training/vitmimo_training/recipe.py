@@ -44,6 +44,8 @@ class Recipe:
     log_loss: bool = True
     """Minimise log(MSE + mse_floor), so that every SNR counts alike; otherwise the MSE."""
     mse_floor: float = 5e-5
+    clipped_loss: bool = False
+    """Whether the MSE forgives an overshoot of pure black or white, as clipping does."""
     drawing_share: float = 0.0
     grey_share: float = 0.0
     """The shares of crops that give way to generated text and charts, and that are made grey."""
@@ -104,12 +106,22 @@ def parse_changes(given: dict[str, Any]) -> dict[str, Any]:
 
 # A floor of 57 dB keeps the networks from harming a picture that the core nearly restores.
 _DEFAULT = Recipe(
-    steps=84_000, learning_rate=2e-3, mse_floor=2e-6, drawing_share=0.1, grey_share=0.03
+    steps=94_000,
+    mse_floor=2e-6,
+    clipped_loss=True,
+    drawing_share=0.1,
+    grey_share=0.03,
 )
 
 RECIPES = {
     "default": _DEFAULT,
-    "finetune": Recipe(steps=2000, learning_rate=1.5e-3, mse_floor=_DEFAULT.mse_floor, refit=True),
+    "finetune": Recipe(
+        steps=2000,
+        learning_rate=1.5e-3,
+        mse_floor=_DEFAULT.mse_floor,
+        clipped_loss=True,
+        refit=True,
+    ),
     # Sized so that 15 loader workers prepare its batches in well under ten minutes.
     "gpu": replace(
         _DEFAULT,
@@ -128,6 +140,7 @@ RECIPES = {
         thumbnail_share=0.35,
         learning_rate=1e-3,
         warmup_steps=200,
+        clipped_loss=True,
     ),
     "published": Recipe(
         steps=6000 * 49_000 // 128,

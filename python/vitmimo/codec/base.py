@@ -60,6 +60,12 @@ class Codec(nn.Module, ABC):
         """Fit whatever is not learned by gradient. Called once, before training from scratch."""
 
 
+def shown_error(received: Tensor, sent: Tensor) -> Tensor:
+    """received - sent, less the overshoot of pure black and white, which clipping takes off."""
+    is_hidden = (sent >= 1) & (received > 1) | (sent <= 0) & (received < 0)
+    return (received - sent).masked_fill(is_hidden, 0)
+
+
 def unit_power(symbols: Tensor) -> Tensor:
     """Scale each row of (batch, n) complex symbols to a mean power of 1."""
     power = torch.view_as_real(symbols).square().sum(-1).mean(-1, keepdim=True)

@@ -6,6 +6,7 @@ It uses only the picture and the plan, and the receiver needs no change.
 import torch
 from torch import Tensor
 
+from vitmimo.codec.base import shown_error
 from vitmimo.codec.core.codec import CoreCodec, to_reals
 from vitmimo.codec.core.mapping import moved
 from vitmimo.media.memory import check_room
@@ -46,7 +47,8 @@ def encode_with_effort(codec: CoreCodec, pictures: Tensor, planned: Tensor, step
             codec.send(carried + error * change, mapping) + (-1) ** step * planned.sqrt() * noise
         )
         received = codec.receive(*to_reals(symbols, planned), mapping, (size[0], size[1]))
-        (received - pictures).square().mean((1, 2, 3)).log().sum().backward(inputs=[change])
+        mse = shown_error(received, pictures).square().mean((1, 2, 3))
+        (mse + 1e-12).log().sum().backward(inputs=[change])
         optimiser.param_groups[0]["lr"] = RATE * (1 - step / steps)
         optimiser.step()
         optimiser.zero_grad()

@@ -15,7 +15,7 @@ from vitmimo.codec.networks import panes
 from vitmimo.codec.networks.vit_codec import ViTCodec
 from vitmimo.media.quality import psnr_db
 from vitmimo.mimo.channel import complex_normal
-from vitmimo.schemes import load_model
+from vitmimo.schemes import load_model, released_model
 
 GOLDEN = Path(__file__).with_name("golden.npz")
 
@@ -24,11 +24,13 @@ def heatmap(count, *variances):
     return np.resize(np.float32(variances), (1, count))
 
 
-def test_golden_output(default):
+def test_golden_output(default, monkeypatch):
     """Fails if a new torch, NumPy or weights file changes what is sent or shown.
 
-    After a deliberate change, write it again with UPDATE_GOLDEN=1.
+    After a deliberate change, write it again with UPDATE_GOLDEN=1. It is in float32, which
+    every processor has; test_precision.py holds bfloat16 to that.
     """
+    monkeypatch.setenv("VITMIMO_FLOAT32", "1")
     pixels, planned = crop(80, 100), heatmap(4000, 0.1, 0.501187)
     symbols = default.encode([pixels], planned)
     noise = 0.4 * np.exp(1j * np.arange(4000) ** 2).astype(np.complex64)
@@ -93,7 +95,9 @@ def test_noise_as_a_picture_keeps_the_power_limit(default):
     assert np.mean(np.abs(default.encode([pixels], heatmap(2048, 0.1))) ** 2) <= 1
 
 
-def test_lost_classes_leave_a_coarse_picture_and_say_so(default):
+def test_lost_classes_leave_a_coarse_picture_and_say_so():
+    """With 0.1.0's default, whose frames have classes here. test_trees.py loses trees."""
+    default = released_model(0xCBAD317A)
     pixels, planned = crop(256, 256), heatmap(32768, 0.1)
     symbols = default.encode([pixels], planned)
     symbols += 0.1**0.5 * complex_normal(np.random.default_rng(0), symbols.shape)
@@ -116,20 +120,23 @@ def test_padding_wastes_no_bandwidth(linear):
 
 def test_untrained_networks_leave_the_linear_core_unchanged(linear):
     codec = ViTCodec(encoder=(0, 1, 0), waveform=linear.codec.settings["waveform"])
-    codec.tables.load_state_dict(linear.codec.tables.state_dict())
+    codec.load_state_dict(linear.codec.state_dict(), strict=False)
     assert isinstance(linear.codec, CoreCodec)
     assert mean_psnr(Model(codec), crop(64, 96)) == pytest.approx(
         mean_psnr(linear, crop(64, 96)), abs=0.01
     )
 
 
-def test_panes_leave_no_seams(monkeypatch):
-    best, results = load_model("best"), []
+@pytest.mark.parametrize(("name", "least_db"), [("0.1.0", 70), ("default", 66), ("best", 64)])
+def test_panes_leave_no_seams(monkeypatch, name, least_db):
+    """A lapped transform and a deeper network reach further into the next pane."""
+    monkeypatch.setenv("VITMIMO_FLOAT32", "1")
+    model, results = released_model(0x883216FD) if name == "0.1.0" else load_model(name), []
     for tiles in (2, 10**3):
         monkeypatch.setattr(panes, "PANE_TILES", tiles)
-        results += send(best, crop(210, 150))
+        results += send(model, crop(210, 150))
     assert results[0].psnr_db == pytest.approx(results[1].psnr_db, abs=0.02)
-    assert 70 < psnr_db(results[0].pixels, results[1].pixels) < 100
+    assert least_db < psnr_db(results[0].pixels, results[1].pixels) < 100
 
 
 def test_best_is_better_than_the_default(default):

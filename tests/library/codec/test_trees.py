@@ -26,9 +26,9 @@ def scheme_of(core, pixels, planned):
     return core.allocator.describe(coeffs[0], core.allocator.seat(planned[0], grid))
 
 
-def test_it_beats_whole_tiles_on_photographs_and_far_more_on_drawings(fine, linear):
+def test_it_beats_whole_tiles_on_photographs_and_far_more_on_drawings(fine, whole_tiles):
     for pixels, least_db in ((sample(), 0.3), (drawing(np.random.default_rng(77), 384, 384), 2)):
-        assert mean_psnr(fine, pixels, **AWGN) > mean_psnr(linear, pixels, **AWGN) + least_db
+        assert mean_psnr(fine, pixels, **AWGN) > mean_psnr(whole_tiles, pixels, **AWGN) + least_db
 
 
 @settings(max_examples=25)

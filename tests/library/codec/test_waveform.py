@@ -69,9 +69,13 @@ def test_a_waveform_that_cannot_be_is_refused(tmp_path, change):
         load_model(with_waveform(tmp_path / "m", **change))
 
 
-def test_a_format_1_checkpoint_gets_its_waveform(default):
-    assert default.codec.waveform == FORMAT_1
+def test_a_format_1_checkpoint_gets_its_waveform():
+    assert released_model(0xCBAD317A).codec.waveform == FORMAT_1
     assert zlib.crc32(FORMAT_1.variances.astype("<f4").tobytes()) == 0xAED07D7F
+
+
+def test_the_default_has_the_waveform_of_a_run_from_scratch(default):
+    assert default.codec.waveform == NEWEST
 
 
 def test_every_released_model_keeps_its_id():

@@ -15,7 +15,7 @@ from vitmimo.codec.core.side import Field
 from vitmimo.codec.core.summary import LENGTHS, Summary
 from vitmimo.codec.core.transform import Tiling
 from vitmimo.codec.core.tree_code import read_trees, write_trees
-from vitmimo.codec.core.tree_search import Forest, search, settle_prices
+from vitmimo.codec.core.tree_search import Blocks, Forest, search, settle_prices
 from vitmimo.codec.core.waveform import Waveform
 from vitmimo.coding import accumulate
 
@@ -133,9 +133,10 @@ class Allocator:
         grid, trees = seating.grid, self.waveform.trees
         assert trees
         shelf = [books[:kinds] for books in self.shelf]
-        prices = settle_prices(shelf, tiles, seating.noise, room.amplitude**2, self.waveform)
+        blocks = Blocks(tiles)
+        prices = settle_prices(shelf, blocks, seating.noise, room.amplitude**2, self.waveform)
         for _ in range(_TRIES):
-            forest = search(shelf, tiles, grid.cols, grid.partial, prices)
+            forest = search(shelf, blocks, grid.cols, grid.partial, prices)
             bits = write_trees(forest.books, forest.trees, grid.cols, trees.probability_bits)
             if _fits(int(LENGTHS[_length_code(bits)]), seating):
                 return forest, bits

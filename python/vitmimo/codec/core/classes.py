@@ -19,6 +19,8 @@ from vitmimo.errors import InputError
 FIT_FLOOR = 2e-4
 """Detail below about this variance is seldom sent, so it should not shape the classes."""
 FIT_ROUNDS = 12
+DETAIL_POWER = 3
+"""Chosen on held-out pictures too small for classes, which gain 0.3 to 1.2 dB over no weights."""
 REFIT_WEIGHT = 8.0
 """In a refit, a class's old table counts as this many tiles, so that a few cannot wreck it."""
 ENERGY_SAMPLES = 20_011
@@ -115,10 +117,10 @@ class ClassTables(nn.Module):
             small, large = small or large, large or small
         for kind, tiles in (("thumbnail", small), ("photo", large)):
             if any(map(len, tiles)):
-                energy = torch.cat(tiles)
+                energy, weights = torch.cat(tiles), _tile_weights(tiles)
                 for table in (self.get_buffer(f"{kind}{bits}") for bits in waveform.class_bits):
                     old = waveform.variances[table.cpu().numpy()] if refits else None
-                    variance = _fit_variances(energy, len(table), old)
+                    variance = _fit_variances(energy, weights, len(table), old)
                     table.copy_(torch.from_numpy(waveform.variance_index(variance)))
 
 
@@ -154,7 +156,20 @@ def dc_prior(rows: int, cols: int, waveform: Waveform) -> np.ndarray:
     return variance
 
 
-def _fit_variances(energy: Tensor, count: int, old: np.ndarray | None) -> np.ndarray:
+def _tile_weights(pictures: list[Tensor]) -> Tensor:
+    """(tiles,), of mean 1, for each picture's (tiles, 3072) squared coefficients.
+
+    PSNR counts a picture's error relative to itself, and that grows with its detail. Unweighted,
+    a few pictures of text would set the variances that all share.
+    """
+    detail = [(each + FIT_FLOOR).clamp(max=1).sqrt().mean().expand(len(each)) for each in pictures]
+    weights = torch.cat(detail) ** -DETAIL_POWER
+    return weights / weights.mean()
+
+
+def _fit_variances(
+    energy: Tensor, weights: Tensor, count: int, old: np.ndarray | None
+) -> np.ndarray:
     """Hard EM on (tiles, 3072) squared coefficients, from `old` or from quantiles of activity."""
 
     def labels(variance: Tensor) -> Tensor:
@@ -168,8 +183,10 @@ def _fit_variances(energy: Tensor, count: int, old: np.ndarray | None) -> np.nda
     else:
         prior, weight = torch.from_numpy(old), REFIT_WEIGHT
         label = labels(prior)
-    for _ in range(FIT_ROUNDS):
-        total = torch.zeros(count, COEFFS).index_add_(0, label, energy) + weight * prior
-        variance = total / (torch.bincount(label, minlength=count)[:, None] + weight)
+    weighted = energy * weights[:, None]
+    # One class has no labels to settle.
+    for _ in range(FIT_ROUNDS if count > 1 else 1):
+        total = torch.zeros(count, COEFFS).index_add_(0, label, weighted) + weight * prior
+        variance = total / (torch.bincount(label, weights, count)[:, None] + weight)
         label = labels(variance)
     return variance.numpy()

@@ -11,7 +11,7 @@ from vitmimo.codec.core.books import Book
 from vitmimo.codec.core.summary import Summary
 from vitmimo.codec.core.transform import Tiling, tiling, to_planes
 from vitmimo.codec.core.tree_fit import FIRST_BLOCKS, Census, first_book, planes_of
-from vitmimo.codec.core.tree_search import search, settle_prices
+from vitmimo.codec.core.tree_search import Blocks, search, settle_prices
 from vitmimo.codec.core.waveform import TILE
 
 ROUNDS, REGROUPING_ROUNDS, LINKS_A_ROUND = 8, 4, 2
@@ -49,8 +49,9 @@ def fit_books(allocator: Allocator, batches: Sequence[Tensor]) -> Sequence[Seque
         for tiles, grid in pictures * LINKS_A_ROUND:
             seating = allocator.seat(_heatmap(rng, grid.tiles), grid, is_crop=True)
             if room := seating.side.trees:
-                prices = settle_prices(shelf, tiles, seating.noise, room.amplitude**2, waveform)
-                forest = search(shelf, tiles, grid.cols, grid.partial, prices)
+                blocks = Blocks(tiles)
+                prices = settle_prices(shelf, blocks, seating.noise, room.amplitude**2, waveform)
+                forest = search(shelf, blocks, grid.cols, grid.partial, prices)
                 kinds_ = zip(censuses[forest.index], planes_of(tiles), forest.trees, strict=True)
                 for census, planes, tree in kinds_:
                     census.add(planes, tree, grid.cols, prices.bit)

@@ -24,12 +24,12 @@ def design(one_plus_snr: np.ndarray, waveform: Waveform) -> tuple[np.ndarray, np
 
     With turns of p noise deviations, the axis costs a, and the circle and its error cost
     2 p / (2 pi sqrt(a q)). The sum is least at a = (p / 2 pi)^(2/3) q^(-1/3). Where a is held
-    above that, the turns lengthen by the root of the excess.
+    above that, the turns lengthen by a power of the excess.
     """
     turn = waveform.helix_pitch / (2 * math.pi)
     best = np.cbrt(turn**2 / one_plus_snr)
     share = np.maximum(best, waveform.least_axis_share)
-    return share, np.sqrt(best / share) / turn
+    return share, (best / share) ** waveform.turn_growth / turn
 
 
 class Helices(NamedTuple):

@@ -55,10 +55,11 @@ class SideBudget:
         is_crop: for training. The picture stands for part of a larger one, whose other parts
         would share the summary's cost, so it is left out.
         """
-        gain, word_snr_db = _gain_field(noise_db, waveform)
         if tiles < waveform.thumbnail_tiles:
+            gain, word_snr_db = _gain_field(noise_db, waveform.thumbnail_gain_share_db, waveform)
             sets = zip(waveform.class_bits, waveform.thumbnail_snr_db, strict=False)
             return cls(gain, Field(), max((b for b, db in sets if word_snr_db >= db), default=0))
+        gain, _ = _gain_field(noise_db, waveform.most_gain_share_db, waveform)
         if fields := _tree_fields(noise_db, tiles, waveform, is_crop):
             return cls(gain, fields[0], 0, fields[1])
         return cls(gain, *_class_field(noise_db, tiles, waveform))
@@ -88,11 +89,11 @@ def _amplitude(snr_db: int, noise_db: int, waveform: Waveform) -> float:
     return max(10 ** ((snr_db + noise_db) / 20), waveform.least_side_power**0.5)
 
 
-def _gain_field(noise_db: np.ndarray, waveform: Waveform) -> tuple[Field, int]:
+def _gain_field(noise_db: np.ndarray, most_share_db: int, waveform: Waveform) -> tuple[Field, int]:
     """The gain word's field, and the SNR in dB that the whole word is sure of."""
     count, symbols = len(noise_db), len(waveform.gain_tones)
     worst_db = int(noise_db[symbols - 1])
-    snr_db = min(floor_db(count) + waveform.most_gain_share_db - worst_db, waveform.gain_snr_db)
+    snr_db = min(floor_db(count) + most_share_db - worst_db, waveform.gain_snr_db)
     energy = max(10 ** ((snr_db + worst_db) / 10), waveform.least_gain_share * count)
     return Field(2 * symbols, (energy / symbols) ** 0.5), snr_db
 

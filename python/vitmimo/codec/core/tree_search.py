@@ -1,7 +1,7 @@
 """Choosing each tile's splits and classes, at the least cost in error and priced side bits."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,47 +49,75 @@ class Forest:
         return np.stack([luma, chroma, chroma], 1)
 
 
+class Blocks:
+    """All the blocks into which a picture's (tiles, 3072) coefficients could split."""
+
+    def __init__(self, tiles: Tensor) -> None:
+        self.tiles = tiles
+        self._kept: dict[str, list[dict[str, Tensor]]] = {}
+
+    def sample(self) -> "Blocks":
+        """Those of evenly spaced tiles."""
+        if len(self.tiles) <= SAMPLE_TILES:
+            return self
+        return Blocks(self.tiles[torch.linspace(0, len(self.tiles) - 1, SAMPLE_TILES).long()])
+
+    def energies(self, name: str) -> Iterable[dict[str, Tensor]]:
+        """`block_energies` of the luma or the chroma, some tiles at a time. A picture that is its
+        own sample keeps them for its second search."""
+        planes = self.tiles.view(-1, 3, TILE, TILE)[:, PLANES[name]]
+        found = map(block_energies, planes.split(TILES_AT_ONCE))
+        if len(planes) <= SAMPLE_TILES and name not in self._kept:
+            self._kept[name] = list(found)
+        return self._kept.get(name, found)
+
+
 def settle_prices(
     shelf: Sequence[Sequence[Book]],
-    tiles: Tensor,
+    blocks: Blocks,
     noise: np.ndarray,
     bit_power: float,
     waveform: Waveform,
 ) -> Prices:
-    """The prices for a picture's (tiles, 3072) coefficients: first as if each one's variance were
-    its energy, then for the classes that those prices choose."""
-    sample = tiles[torch.linspace(0, len(tiles) - 1, min(len(tiles), SAMPLE_TILES)).long()]
+    """The prices for a picture: first as if each coefficient's variance were its energy,
+    then for the classes that those prices choose."""
+    tiles, sample = blocks.tiles, blocks.sample()
     # Every seventh coefficient is enough, and 7 shares no factor with a tile's side.
-    energy = sample.numpy().ravel()[1::7] ** 2
+    energy = sample.tiles.numpy().ravel()[1::7] ** 2
     counts = np.bincount(waveform.variance_index(energy), minlength=256)
     prices = Prices.of(counts * tiles.numel() / len(energy), noise, bit_power, waveform)
-    forest = search(shelf, sample, len(sample), np.empty(0, int), prices)
+    forest = search(shelf, sample, count := len(sample.tiles), np.empty(0, int), prices)
     used = [
         book.histograms[kind][classes].sum(0, float)
         for book, tree in zip(forest.books, forest.trees, strict=True)
         for kind, (_, classes) in book.leaves(tree).items()
     ]
-    return Prices.of(np.sum(used, 0) * len(tiles) / len(sample), noise, bit_power, waveform)
+    return Prices.of(np.sum(used, 0) * len(tiles) / count, noise, bit_power, waveform)
 
 
 def search(
-    shelf: Sequence[Sequence[Book]], tiles: Tensor, cols: int, partial: np.ndarray, prices: Prices
+    shelf: Sequence[Sequence[Book]], blocks: Blocks, cols: int, partial: np.ndarray, prices: Prices
 ) -> Forest:
-    """The best trees for (tiles, 3072) coefficients, from the book nearest to the price of a bit.
+    """The best trees for a picture, from the book nearest to the price of a bit.
 
     shelf: each book, for luma and for chroma. partial: the tiles that may not be split.
     """
     steps = (10 * math.log10(prices.bit) - CHEAPEST_BOOK_DB) / BOOK_STEP_DB
     index = min(max(round(steps), 0), len(shelf) - 1)
-    planes = tiles.view(-1, 3, TILE, TILE)
     trees = [
-        _best_tree(book, planes[:, part], cols, partial, prices)
-        for book, part in zip(shelf[index], PLANES.values(), strict=False)
+        _best_tree(book, blocks.energies(name), cols, partial, prices)
+        for book, name in zip(shelf[index], PLANES, strict=False)
     ]
     return Forest(index, shelf[index], trees)
 
 
-def _best_tree(book: Book, planes: Tensor, cols: int, partial: np.ndarray, prices: Prices) -> Tree:
+def _best_tree(
+    book: Book,
+    stretches: Iterable[dict[str, Tensor]],
+    cols: int,
+    partial: np.ndarray,
+    prices: Prices,
+) -> Tree:
     """Each node's cost for every symbol from the bottom up; then the symbols from the top down.
 
     That is exact within a tile. A tile's effect on its neighbours' context is left out.
@@ -109,19 +137,18 @@ def _best_tree(book: Book, planes: Tensor, cols: int, partial: np.ndarray, price
         return best.view(-1, 4, best.shape[1]).sum(1)
 
     parts = []
-    for some in planes.split(TILES_AT_ONCE):
-        energies = block_energies(some)
+    for energies in stretches:
         leaf = {k: torch.addmm(terms[k][0], energies[k], terms[k][1].T) for k in SIDES}
         halves = torch.cat([leaf["half"], children(leaf["quarter"], 2)], 1)
         whole = torch.cat([leaf["tile"], leaf["low"] + children(halves, 1)], 1)
         parts.append(
-            (whole, halves.view(len(some), 4, -1), leaf["quarter"].view(len(some), 4, 4, -1))
+            (whole, halves.view(len(whole), 4, -1), leaf["quarter"].view(len(whole), 4, 4, -1))
         )
     costs = [torch.cat(depth).numpy() for depth in zip(*parts, strict=True)]
     costs[0][partial, book.tile_leaves :] = np.inf
 
     activities: list[int] = []
-    tiles = np.empty(len(planes), np.int64)
+    tiles = np.empty(len(costs[0]), np.int64)
     for tile, cost in enumerate(costs[0]):
         tiles[tile] = symbol = (cost + bits[0][book.context(activities, cols)]).argmin()
         activities.append(book.activity.item(symbol))

@@ -104,8 +104,10 @@ class Waveform:
     helix_pitch: float
     """The shortest turn, in standard deviations of the planned noise."""
     least_axis_share: float
-    """A helix's axis keeps this share of its power, and gets longer turns. That costs 0.1 dB on
-    the planned channel, and keeps the fall under a dB for each dB of noise above the plan."""
+    turn_growth: float
+    """A helix's axis keeps this share of its power, and its turns lengthen by this power of the
+    excess. That costs 0.1 to 0.2 dB on the planned channel, and keeps the fall under a dB for each
+    dB of noise above the plan."""
     least_helix_snr: float
     displacement: float
     """A helix pays where 1 + SNR > least_helix_snr + displacement x the price of a symbol."""
@@ -125,6 +127,8 @@ class Waveform:
     least_gain_share: float
     most_gain_share_db: int
     """The gain word gets `gain_snr_db`, within these shares of the frame's energy."""
+    thumbnail_gain_share_db: int
+    """The most for a thumbnail, whose word also carries its class."""
     turn_key: int
     """Seeds the quarter turns by which the gain word names a thumbnail's class."""
     thumbnail_snr_db: tuple[int, ...]
@@ -214,6 +218,7 @@ FORMAT_1 = Waveform(
     water_groups=256,
     helix_pitch=9.0,
     least_axis_share=0.44,
+    turn_growth=0.5,
     least_helix_snr=9.0,
     displacement=2.2,
     helix_share=6,
@@ -226,6 +231,7 @@ FORMAT_1 = Waveform(
     gain_snr_db=25,
     least_gain_share=0.002,
     most_gain_share_db=-13,
+    thumbnail_gain_share_db=-13,
     turn_key=1000,
     thumbnail_snr_db=(19, 16, 14),
     class_snr_db=(7, 14),
@@ -240,8 +246,9 @@ NEWEST = replace(
     FORMAT_1,
     lap=6,
     most_base=16,
+    turn_growth=0.7,
     least_helix_snr=12.0,
-    most_gain_share_db=-10,
+    thumbnail_gain_share_db=-10,
     thumbnail_snr_db=(21, 19, 17),
     trees=Trees(),
 )
