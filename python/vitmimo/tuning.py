@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import sys
 from functools import cache
 
 from threadpoolctl import threadpool_limits
@@ -16,10 +17,12 @@ def tune_process() -> None:
     NumPy's matrices here are tiny, and its idle BLAS threads spin on the cores that torch needs.
     glibc returns large freed arrays to the kernel at once, only to fault them in again, which
     doubles a large picture's time. Here it keeps them, in one pool for all threads, since a pool
-    for each block would add up all their peaks.
+    for each block would add up all their peaks. A block that wants the GIL gets it within
+    1 ms, not 5.
     """
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
 
+    sys.setswitchinterval(0.001)
     threadpool_limits({"libopenblas": 1, "libscipy_openblas": 1})
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

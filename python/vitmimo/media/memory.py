@@ -17,13 +17,13 @@ from vitmimo.settings import channel_uses
 PROGRAM_BYTES = 1200 * 10**6
 """Python, torch, GNU Radio and the models, and small frames that follow each other closely.
 PyPI's CUDA build of torch takes 0.35 GB of this more than the CPU build."""
-BYTES_A_PIXEL = 110
-"""The codec's feature maps, and copies of the picture."""
-BYTES_A_SYMBOL = 220
+BYTES_A_PIXEL = 200
+"""The codec's feature maps, copies of the picture, and the gaps between them in the heap."""
+BYTES_A_SYMBOL = 270
 """For each channel use of each antenna: symbols, heatmaps, grids, samples and their copies."""
 READING_BYTES_A_PIXEL = 24
 """Pillow holds 4 bytes a pixel, and turning, converting and flattening each make a copy."""
-SMALL_BYTES = 100 * 10**6
+SMALL_BYTES = 150 * 10**6
 """A frame that needs more than this has the link to itself."""
 
 _CGROUP_LIMITS = {"": "memory.max", "memory": "memory.limit_in_bytes"}

@@ -1,5 +1,6 @@
 """Benchmarks of whole flowgraphs, from a source to a file."""
 
+import math
 import statistics
 import tempfile
 import time
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from gnuradio.vitmimo.flowgraphs.simulation import Simulation
-from vitmimo.bench.library import command
+from vitmimo.bench.library import command, sending
 from vitmimo.bench.timing import MEDIUM, SMALL, Figure, label, photograph, seconds
+from vitmimo.codec.threads import TINY_PIXELS
 from vitmimo.media.pictures import write_picture
 from vitmimo.media.video import VideoWriter
 from vitmimo.simulation.link_settings import LinkSettings
@@ -32,11 +34,14 @@ def _timed_lines(inputs: Path, link: LinkSettings, **more: Any) -> list[dict[str
 
 def flowgraph(device: str) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        for size, draws in ((SMALL, 200), (MEDIUM, 8)):
+        for size, draws in ((SMALL, 297), (MEDIUM, 12)):
             picture = write_picture(Path(folder), "picture", photograph(size))
             lines = _timed_lines(picture, LinkSettings(), draws=draws, device=device)
-            pace = (len(lines) - 2) / (lines[-1]["at"] - lines[1]["at"])
-            yield Figure(f"flowgraph-{label(size)}", pace, "frames/s")
+            # Thumbnails arrive in batches, and the first batch is the warm-up.
+            warm = lines[max(TINY_PIXELS // math.prod(size) - 1, 1) :]
+            each = (warm[-1]["at"] - warm[0]["at"]) / (len(warm) - 1)
+            library = seconds(sending(device, size), draws // 4)
+            yield Figure(f"flowgraph-{label(size)}-vs-library", each, peer=library)
             yield Figure(
                 f"command-{label(size)}",
                 seconds(

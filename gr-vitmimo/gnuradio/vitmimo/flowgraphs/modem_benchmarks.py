@@ -39,6 +39,8 @@ RATE, MEGA, SAMPLE = 1e6, "MS/s", gr.sizeof_gr_complex
 ANTENNAS, FRAMES, RUNS = Antennas(2, 2), 32, 3
 PACKET_BYTES, PACKETS = 400, 2000
 """Long packets suit the stock blocks best; much longer ones do not fit their buffers."""
+TX_REPEATS = 4
+"""Both transmitters send their traffic this often, so that a flowgraph's start counts little."""
 
 
 class _Feeder(ThreadedBlock):
@@ -76,10 +78,10 @@ def _joined(chain: Sequence[Block]) -> gr.top_block:
     return graph
 
 
-def _stock_tx(sink: Any) -> float:
+def _stock_tx(sink: Any, repeats: int = 1) -> float:
     payload = np.random.default_rng(0).integers(256, size=PACKET_BYTES * PACKETS).tolist()
     return _run_streams(
-        blocks.vector_source_b(payload),
+        blocks.vector_source_b(payload * repeats),
         blocks.stream_to_tagged_stream(1, 1, PACKET_BYTES, "length"),
         digital.ofdm_tx(packet_length_tag_key="length", bps_payload=2),
         sink,
@@ -159,12 +161,21 @@ def modem(device: str) -> Iterator[Figure]:
         # The threads that a flowgraph starts inherit this one's cores.
         for suffix, allowed in (("-one-core", {min(cores)}), ("", cores)):
             os.sched_setaffinity(0, allowed)
-            for end, ours, theirs in (
-                ("tx", partial(_our_tx, frames), lambda: _stock_tx(blocks.null_sink(SAMPLE))),
-                ("rx", partial(_our_rx, files, FRAMES), partial(_stock_rx, stock)),
-            ):
-                figure = f"{end}-blocks-vs-stock-ofdm{suffix}"
-                yield Figure(figure, _mega(count, ours), MEGA, _mega(stock_count, theirs))
+            yield Figure(
+                f"tx-blocks-vs-stock-ofdm{suffix}",
+                _mega(TX_REPEATS * count, partial(_our_tx, TX_REPEATS * frames)),
+                MEGA,
+                _mega(
+                    TX_REPEATS * stock_count,
+                    lambda: _stock_tx(blocks.null_sink(SAMPLE), TX_REPEATS),
+                ),
+            )
+            yield Figure(
+                f"rx-blocks-vs-stock-ofdm{suffix}",
+                _mega(count, partial(_our_rx, files, FRAMES)),
+                MEGA,
+                _mega(stock_count, partial(_stock_rx, stock)),
+            )
 
         decoding = partial(_our_rx, files, FRAMES, JsccDecoder(device=device))
         yield Figure("rx-decoding-each-of-2-antennas", _mega(len(heard), decoding, 1), MEGA)
