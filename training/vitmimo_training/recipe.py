@@ -140,7 +140,6 @@ RECIPES = {
         thumbnail_share=0.35,
         learning_rate=1e-3,
         warmup_steps=200,
-        clipped_loss=True,
     ),
     "published": Recipe(
         steps=6000 * 49_000 // 128,

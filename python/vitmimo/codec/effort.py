@@ -14,8 +14,8 @@ from vitmimo.media.memory import check_room
 RATE = 0.12
 """Adam's first step, in units of a coefficient's planned error. It falls linearly to 0."""
 MOST_STEPS = 1000
-BYTES_A_PIXEL = 3000
-"""What the gradient through the decoder of `best` holds."""
+BYTES_A_PIXEL = 7000
+"""What the gradient through the decoder of `best` holds, in float32."""
 
 
 @torch.inference_mode(False)

@@ -118,15 +118,16 @@ def test_a_dead_transmit_antenna_is_named_and_the_picture_survives(linear, loop,
     settings = LinkSettings(phy="ofdm", loop=loop, snr_db=snr_db)
     whole, dead = (
         Link(linear, settings, air.channel(snr_db, np.array([[1, on], [1j, -on]]))).send(
-            [Picture(PIXELS)]
-        )[0]
+            [Picture(PIXELS)] * 6
+        )
         for on in (1, 0)
     )
-    assert (whole.reception.signal.fault, dead.reception.signal.fault) == (
-        None,
-        "TX 1 carries nothing",
-    )
-    assert dead.psnr_db > whole.psnr_db - 3.5
+    assert [{each.reception.signal.fault for each in draws} for draws in (whole, dead)] == [
+        {None},
+        {"TX 1 carries nothing"},
+    ]
+    losses = [first.psnr_db - second.psnr_db for first, second in zip(whole, dead, strict=True)]
+    assert np.mean(losses) < 3.5
 
 
 def findings(samples, pieces=40):

@@ -70,7 +70,7 @@ def test_the_heatmap_includes_the_distortion(monkeypatch, fault, link):
 @pytest.mark.parametrize("phy", ["flat", "ofdm"])
 def test_quality_rises_with_the_order_and_the_backoff(linear, phy):
     def score(**fault):
-        return mean_psnr(linear, crop(192, 192), 3, phy=phy, **fault)
+        return mean_psnr(linear, crop(192, 192), 8, phy=phy, **fault)
 
     ideal = score()
     by_order = [score(qam=order) for order in (4, 16, 64, 256)]
