@@ -90,11 +90,6 @@ class Book:
         return [np.pad(f.cumsum(1), ((0, 0), (1, 0))).tolist() for f in self.frequencies]
 
     @cached_property
-    def flat_tables(self) -> dict[str, np.ndarray]:
-        """For each kind, (classes, coefficients), in the type that NumPy indexes by."""
-        return {kind: t.reshape(len(t), -1).astype(np.intp) for kind, t in self.tables.items()}
-
-    @cached_property
     def histograms(self) -> dict[str, np.ndarray]:
         """For each kind, (classes, 256): how many coefficients have each variance index."""
         found = {}

@@ -43,7 +43,7 @@ class ClassSets:
         fallback = tables[waveform.fallback_bits]
         self.typical = np.sqrt(waveform.variances[np.sort(fallback, None)[:: len(fallback)]])
         self._costs = lru_cache(maxsize=24)(
-            lambda bits, floor: _cost_terms(
+            lambda bits, floor: _cost_terms_(
                 torch.from_numpy(waveform.variances[tables[bits]]), floor
             )
         )
@@ -124,20 +124,22 @@ class ClassTables(nn.Module):
                     table.copy_(torch.from_numpy(waveform.variance_index(variance)))
 
 
-def _cost_terms(variance: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+def _cost_terms_(variance: Tensor, floor: float) -> tuple[Tensor, Tensor]:
     """A tile's cost in a class is energy @ precision + total. Returns precision and total.
+
+    The precision takes the place of `variance`, since copies would leave gaps in the heap.
 
     The cost is the sum over AC coefficients of (e + floor) / (v + floor) + ln(v + floor): twice
     the negative log-likelihood of Gaussians, with `floor` added to energies and variances.
     """
-    precision = 1 / (variance + floor)
+    precision = variance.add_(floor).reciprocal_()
     precision[:, DC] = 0
-    return precision, _fixed_costs(precision, floor).sum(1)
+    return precision, torch.cat([_fixed_costs(some, floor).sum(1) for some in precision.split(16)])
 
 
 def _fixed_costs(precision: Tensor, floor: float) -> Tensor:
     """Each coefficient's part in its class's total."""
-    fixed = floor * precision - precision.log()
+    fixed = precision.log().neg_().add_(precision, alpha=floor)
     fixed[:, DC] = 0
     return fixed
 
@@ -173,7 +175,7 @@ def _fit_variances(
     """Hard EM on (tiles, 3072) squared coefficients, from `old` or from quantiles of activity."""
 
     def labels(variance: Tensor) -> Tensor:
-        precision, costs = _cost_terms(variance, FIT_FLOOR)
+        precision, costs = _cost_terms_(variance.clone(), FIT_FLOOR)
         return torch.addmm(costs, energy, precision.T).argmin(1)
 
     if old is None:

@@ -125,9 +125,9 @@ def _best_tree(
     terms = {
         kind: (
             torch.from_numpy(book.histograms[kind] @ prices.offset),
-            torch.from_numpy(prices.slope.take(table)),
+            torch.from_numpy(prices.slope.take(table.reshape(len(table), -1))),
         )
-        for kind, table in book.flat_tables.items()
+        for kind, table in book.tables.items()
     }
     bits = [max(prices.bit, _FEW_BITS) * each for each in book.bits]
 
