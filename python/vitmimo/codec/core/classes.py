@@ -42,11 +42,6 @@ class ClassSets:
         self.order = np.argsort(mean, kind="stable")
         fallback = tables[waveform.fallback_bits]
         self.typical = np.sqrt(waveform.variances[np.sort(fallback, None)[:: len(fallback)]])
-        self._costs = lru_cache(maxsize=24)(
-            lambda bits, floor: _cost_terms_(
-                torch.from_numpy(waveform.variances[tables[bits]]), floor
-            )
-        )
 
     def classify(self, coeffs: Tensor, bits: int, noise: np.ndarray, grid: Tiling) -> np.ndarray:
         """Each tile's likeliest class, for one picture's coefficients on the CPU.
@@ -57,7 +52,8 @@ class ClassSets:
             return np.zeros(grid.tiles, np.int64)
         energy = coeffs.reshape(-1, COEFFS).square()
         floor = 2 ** round(math.log2(_least_sent(energy.numpy().ravel(), noise)))
-        precision, total = self._costs(bits, floor)
+        variance = torch.from_numpy(self._waveform.variances.take(self.tables[bits]))
+        precision, total = _cost_terms_(variance, floor)
         costs = torch.addmm(total, energy, precision.T)
         if grid.partial.size:
             absent = torch.from_numpy(grid.missing).float()
@@ -127,14 +123,15 @@ class ClassTables(nn.Module):
 def _cost_terms_(variance: Tensor, floor: float) -> tuple[Tensor, Tensor]:
     """A tile's cost in a class is energy @ precision + total. Returns precision and total.
 
-    The precision takes the place of `variance`, since copies would leave gaps in the heap.
+    The precision takes the place of `variance`. It is not cached: at 1.5 MB for each floor, a
+    transmitter's memory would creep up as new kinds of picture came.
 
     The cost is the sum over AC coefficients of (e + floor) / (v + floor) + ln(v + floor): twice
     the negative log-likelihood of Gaussians, with `floor` added to energies and variances.
     """
     precision = variance.add_(floor).reciprocal_()
     precision[:, DC] = 0
-    return precision, torch.cat([_fixed_costs(some, floor).sum(1) for some in precision.split(16)])
+    return precision, _fixed_costs(precision, floor).sum(1)
 
 
 def _fixed_costs(precision: Tensor, floor: float) -> Tensor:
