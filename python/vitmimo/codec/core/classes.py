@@ -20,7 +20,7 @@ FIT_FLOOR = 2e-4
 """Detail below about this variance is seldom sent, so it should not shape the classes."""
 FIT_ROUNDS = 12
 DETAIL_POWER = 3
-"""Chosen on held-out pictures too small for classes, which gain 0.3 to 1.2 dB over no weights."""
+"""Chosen on held-out pictures too small for classes, which gain 0.2 to 1.0 dB over no weights."""
 REFIT_WEIGHT = 8.0
 """In a refit, a class's old table counts as this many tiles, so that a few cannot wreck it."""
 ENERGY_SAMPLES = 20_011
