@@ -11,7 +11,9 @@ train = Trainer.train
 
 def train_and_save(self, report):
     train(self, report)
-    Checkpoint.of(self.codec).save(Path(f"{self.run.out}-{self.cluster.rank}"))
+    Checkpoint.of(self.codec, progress=self.progress).save(
+        Path(f"{self.run.out}-{self.cluster.rank}")
+    )
 
 
 Trainer.train = train_and_save

@@ -48,13 +48,13 @@ class Cluster:
             model, broadcast_buffers=False, find_unused_parameters=may_skip_weights
         )
 
-    def any(self, wish: bool) -> bool:
-        """Whether any process has the wish. The vote stays on the host, so no device waits."""
+    def totals(self, *values: float) -> list[float]:
+        """Each value's sum over the processes. They stay on the host, so no device waits."""
         if self.size == 1:
-            return wish
-        votes = torch.tensor(int(wish))
-        distributed.all_reduce(votes)
-        return bool(votes)
+            return [*values]
+        sums = torch.tensor(values, dtype=torch.float64)
+        distributed.all_reduce(sums)
+        return sums.tolist()
 
 
 @contextmanager

@@ -83,12 +83,12 @@ class Trainer:
             for batch in loader:
                 self.step(objective, batch)
                 bar.update()
-                progress["seconds"] += batch.worker_seconds
-                stopping, step = cluster.any(stop.is_set()), progress["step"]
+                before, since = since, time.process_time()
+                stopping, spent = cluster.totals(
+                    stop.is_set(), since - before + batch.worker_seconds
+                )
+                step, progress["seconds"] = progress["step"], round(progress["seconds"] + spent, 4)
                 if cluster.leads and (stopping or step % self.run.save_every == 0 or step == steps):
-                    progress["seconds"] = round(
-                        progress["seconds"] + time.process_time() - since, 3
-                    )
                     progress["validation_psnr_db"] = {} if stopping else self.validate()
                     self._checkpoint().save(self.run.out)
                     bar.set_postfix(progress["validation_psnr_db"])
