@@ -34,15 +34,18 @@ def shapes(tensors):
 
 
 @pytest.mark.parametrize("side", [32, 96])
-@pytest.mark.parametrize("kind", [ViTCodec, PublishedCodec])
-def test_a_step_has_fixed_shapes_and_copies_nothing_to_the_host(fine_core, kind, side):
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [(ViTCodec, {}), (ViTCodec, {"rehearsal": True}), (PublishedCodec, {"width": 32, "layers": 1})],
+)
+def test_a_step_has_fixed_shapes_and_copies_nothing_to_the_host(fine_core, kind, settings, side):
     """A tensor on the `meta` device has no values, so reading one raises."""
     rng, core = np.random.default_rng(0), fine_core.core().train() if kind is ViTCodec else None
     links = Links(ONE_LINK, True)
     batches = [prepare_batch(rng, [crop(side, side, i)] * 2, links, core) for i in range(3)]
     assert len(set(map(shapes, batches))) == 1
     assert core is None or side == 32 or batches[0].mapping.axes.splits.any()
-    codec = (kind(width=32, layers=1) if core is None else kind()).to("meta")
+    codec = kind(**settings).to("meta")
     optimiser, loss = (
         Optimiser(codec, "muon"),
         Objective(codec, ONE_LINK)(moved(batches[0], "meta")),

@@ -128,6 +128,8 @@ def test_a_model_grows_from_its_weights(pictures, tmp_path):
     assert wide.lines[0]["validation_psnr_db"] == pytest.approx(same, abs=0.01)
     first, copy = Checkpoint.load(tmp_path / "wide").weights["decoder.head.weight"].split(16, 1)[:2]
     assert not torch.allclose(first, copy, rtol=0.1)
+    rehearsing = train("rehearsing", "--set", "rehearsal=true")
+    assert rehearsing.lines[0]["validation_psnr_db"]["photos"] > same["photos"]
     for shrunk in ("decoder=[0,1,1]", "width=16", "width=48"):
         assert "may only add weights" in train("shrunk", "--set", shrunk).stderr
 
@@ -144,6 +146,7 @@ def test_two_processes_end_with_equal_weights(programs, pictures, tmp_path):
     assert both.wait() == 0, "".join(both.err)
     assert [line["step"] for line in both.lines] == [5]
     assert same_weights(tmp_path / "two", tmp_path / "two-0")
+    assert Checkpoint.load(tmp_path / "two-1").progress["seconds"] == both.lines[0]["seconds"] > 0
     assert same_weights(tmp_path / "two-0", tmp_path / "two-1")
     assert not same_weights(tmp_path / "one", tmp_path / "two")
 

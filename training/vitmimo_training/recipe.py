@@ -115,6 +115,16 @@ _DEFAULT = Recipe(
 
 RECIPES = {
     "default": _DEFAULT,
+    # For two processes, from the default's weights.
+    "best": replace(
+        _DEFAULT,
+        steps=29_600,
+        seed=2,
+        thumbnail_share=0.35,
+        drawing_share=0.12,
+        learning_rate=1.2e-3,
+        warmup_steps=200,
+    ),
     "finetune": Recipe(
         steps=2000,
         learning_rate=1.5e-3,

@@ -119,12 +119,17 @@ def _construct(kind: type[Codec], arguments: dict[str, Any]) -> Codec:
 
 
 def _grown(codec: Codec, arguments: dict[str, Any]) -> Codec:
-    """A codec of other settings that has all these weights, and fresh ones for the rest."""
+    """A codec of other settings that has all these weights, and fresh ones for the rest.
+
+    A ViT's two kinds of encoder share no weights, so a change of kind starts it afresh.
+    """
     if isinstance(codec, CoreCodec) and "waveform" in arguments:
         arguments = arguments | {
             "waveform": codec.waveform.changed(arguments["waveform"]).as_json()
         }
     grown, weights = _construct(type(codec), codec.settings | arguments), codec.state_dict()
+    if isinstance(codec, ViTCodec) and grown.settings["rehearsal"] != codec.settings["rehearsal"]:
+        weights = {name: w for name, w in weights.items() if not name.startswith("encoder.")}
     shapes = {name: weight.shape for name, weight in grown.state_dict().items()}
     old, new = (each.settings.get("width") for each in (codec, grown))
     may_widen = isinstance(codec, ViTCodec) and old and new and new > old and not new % old

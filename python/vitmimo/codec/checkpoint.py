@@ -115,6 +115,8 @@ class Checkpoint:
         prefix = "net." if issubclass(kind, Adapter) else ""
         return cls(architecture_name(kind), {}, {prefix + name: w for name, w in weights.items()})
 
+    # The encoders take gradients, which weights made in a caller's inference mode would refuse.
+    @torch.inference_mode(False)
     def build(self, codec: CodecName | None = None) -> Codec:
         """The codec with these weights. A user's own needs its class named in `codec`."""
         kind = codec_class(codec) if codec else ARCHITECTURES.get(self.architecture)

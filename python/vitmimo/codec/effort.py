@@ -9,30 +9,25 @@ from torch import Tensor
 from vitmimo.codec.base import shown_error
 from vitmimo.codec.core.codec import CoreCodec, to_reals
 from vitmimo.codec.core.mapping import moved
+from vitmimo.codec.networks.panes import GRADIENT_BYTES_A_PIXEL
 from vitmimo.media.memory import check_room
 
 RATE = 0.12
 """Adam's first step, in units of a coefficient's planned error. It falls linearly to 0."""
 MOST_STEPS = 1000
-BYTES_A_PIXEL = 7000
-"""What the gradient through the decoder of `best` holds, in float32."""
 
 
 @torch.inference_mode(False)
 @torch.enable_grad()
 def encode_with_effort(codec: CoreCodec, pictures: Tensor, planned: Tensor, steps: int) -> Tensor:
     """As `codec.encode`, after `steps` steps of gradient descent on the sent coefficients."""
-    check_room(BYTES_A_PIXEL * pictures[:, 0].numel(), "effort on this picture")
+    check_room(GRADIENT_BYTES_A_PIXEL * pictures[:, 0].numel(), "effort on this picture")
     pictures, planned, size = pictures.clone(), planned.clone(), pictures.shape[2:]
     with torch.no_grad():
         coeffs, grid = codec.analyse(pictures)
         mapping = moved(codec.arrange(coeffs, planned.cpu().numpy(), grid), pictures.device)
         carried = codec.shape(coeffs, mapping, planned, grid)
-        snr = mapping.analog_powers() / planned.repeat_interleave(2, 1)
-        error = (mapping.variance / (1 + snr)).sqrt()
-        # A helix's circle makes its error smaller than its axis alone would.
-        circle_snr = (mapping.helices.amplitude * mapping.helices.rate).square()
-        error.scatter_reduce_(1, mapping.helices.axis, (1 + circle_snr).rsqrt(), "prod")
+        error = (mapping.variance / (1 + mapping.planned_snr(planned))).sqrt()
 
     change = torch.zeros_like(carried, requires_grad=True)
     optimiser = torch.optim.Adam([change], betas=(0.8, 0.99), eps=1e-20)

@@ -77,7 +77,8 @@ class Model:
 
     def __init__(self, codec: Codec, device: str = "cpu", name: str = "", effort: int = 0) -> None:
         self.name = name or type(codec).__name__
-        self.codec, self.device = codec.to(check_device(device)).eval(), device
+        with torch.inference_mode(False):
+            self.codec, self.device = codec.to(check_device(device)).eval(), device
         self.effort = within("the effort", effort, 0, MOST_STEPS)
         if effort and not isinstance(codec, CoreCodec):
             raise InputError(f"effort needs a model with our core, which {self.name} is not")

@@ -134,6 +134,7 @@ def test_panes_leave_no_seams(monkeypatch, name, least_db):
     model, results = released_model(0x883216FD) if name == "0.1.0" else load_model(name), []
     for tiles in (2, 10**3):
         monkeypatch.setattr(panes, "PANE_TILES", tiles)
+        monkeypatch.setattr(panes, "GRADIENT_PANE_TILES", tiles)
         results += send(model, crop(210, 150))
     assert results[0].psnr_db == pytest.approx(results[1].psnr_db, abs=0.02)
     assert least_db < psnr_db(results[0].pixels, results[1].pixels) < 100

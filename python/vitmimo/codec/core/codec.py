@@ -129,8 +129,7 @@ class CoreCodec(Codec):
         splits, axes = self._splits(mapping), mapping.axes
 
         def knowledge() -> Knowledge:
-            snr = mapping.analog_powers() / planned.repeat_interleave(2, 1)
-            same = torch.ones_like(mapping.energy)
+            same, snr = torch.ones_like(mapping.energy), mapping.planned_snr(planned)
             return Knowledge.of(mapping, same, snr, splits, self.waveform)
 
         if axes:
@@ -171,11 +170,15 @@ class CoreCodec(Codec):
         estimate, known = self._wiener(*mapping.helices.unwind(reals, noise), mapping, frame_gain)
         if axes:
             estimate[:, 0, 0, DC] += axes.mean
-        estimate = known.splits.undo(self.refine(grid.unmix_dc_(estimate), known, grid))
-        del known
-        if axes:
-            estimate = rotate_colours(estimate, axes.rotation.mT)
-        return to_pictures(grid.synthesise(estimate), self.waveform)
+        estimate = self.refine(grid.unmix_dc_(estimate), known, grid)
+        return self.show(estimate, known, grid)
+
+    def show(self, coeffs: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
+        """The blocks' coefficients to pictures."""
+        coeffs = known.splits.undo(coeffs)
+        if known.rotation is not None:
+            coeffs = rotate_colours(coeffs, known.rotation.mT)
+        return to_pictures(grid.synthesise(coeffs), self.waveform)
 
     def _wiener(
         self, reals: Tensor, noise: Tensor, mapping: Mapping, frame_gain: Tensor

@@ -20,6 +20,7 @@ class Knowledge:
     indices, log_snr: shaped as coefficients; each one's variance index, and its log(1 + SNR).
     log_top: (batch,), the log variance of index 0. log_step: from one index to the next.
     dc_error: (batch, 3), the mean log error variance of the DC terms.
+    rotation: (batch, 3, 3), of the pictures' colours, if they have one.
     """
 
     indices: Tensor
@@ -28,6 +29,7 @@ class Knowledge:
     log_step: float
     dc_error: Tensor
     splits: Splits
+    rotation: Tensor | None
 
     @classmethod
     def of(
@@ -38,7 +40,8 @@ class Knowledge:
         dc_error = mapping.dc_log_variance + boost.log()[:, None] - log_snr[..., DC].mean((1, 2))
         log_top = boost.log() + NEPERS_PER_DB * waveform.top_variance_db
         log_step = -NEPERS_PER_DB * waveform.variance_step_db
-        return cls(mapping.indices, log_snr, log_top, log_step, dc_error, splits)
+        rotation = mapping.axes.rotation if mapping.axes else None
+        return cls(mapping.indices, log_snr, log_top, log_step, dc_error, splits, rotation)
 
     def log_prior(self) -> Tensor:
         return self.log_top.view(-1, 1, 1, 1).add(self.indices, alpha=self.log_step)

@@ -95,6 +95,12 @@ class Mapping(NamedTuple):
         """(batch, reals), those of the coefficients, if the pictures follow their priors."""
         return (self.expected_gain[:, None] * self.gain).square() * self.variance
 
+    def planned_snr(self, planned: Tensor) -> Tensor:
+        """(batch, reals), of each coefficient on the planned channel, with its helix's help."""
+        noise = planned.repeat_interleave(2, 1)
+        _, noise = self.helices.unwind(self.helices.wind(torch.zeros_like(noise)), noise)
+        return self.analog_powers() / noise
+
     def expected_powers(self) -> Tensor:
         """The same, with the side information and the helices' circles."""
         power = self.analog_powers() + self.side.square()

@@ -10,9 +10,14 @@ from torch import Tensor
 from vitmimo.codec.core.knowledge import Knowledge
 from vitmimo.codec.core.transform import Tiling, tiling
 from vitmimo.codec.core.waveform import TILE
+from vitmimo.media.memory import check_room
 
 PANE_TILES = 18
 """The longest side of a pane. It also sees one tile of each neighbour."""
+GRADIENT_PANE_TILES = 9
+"""The same for work that takes a gradient through a network, which holds all its feature maps."""
+GRADIENT_BYTES_A_PIXEL = 7000
+"""What the gradient through the decoder of `best` holds, in float32."""
 
 
 class _Span(NamedTuple):
@@ -29,12 +34,18 @@ def by_panes(
     coeffs: Tensor,
     known: Knowledge,
     grid: Tiling,
+    takes_gradient: bool = False,
 ) -> Tensor:
     """What `work` makes of the coefficients, if it is given each pane as a picture."""
-    if grid.tiles <= (PANE_TILES + 2) ** 2:
+    side = GRADIENT_PANE_TILES if takes_gradient else PANE_TILES
+    most_tiles = (side + 2) ** 2
+    if takes_gradient:
+        pixels = len(coeffs) * min(grid.tiles, most_tiles) * TILE**2
+        check_room(GRADIENT_BYTES_A_PIXEL * pixels, "this model's encoder")
+    if grid.tiles <= most_tiles:
         return work(coeffs, known, grid)
     result = torch.empty_like(coeffs)
-    for down, across in product(_spans(grid.height), _spans(grid.width)):
+    for down, across in product(_spans(grid.height, side), _spans(grid.width, side)):
         seen = slice(None), down.seen, across.seen
         size = tiling(down.pixels, across.pixels, grid.lap, coeffs.device)
         worked = work(coeffs[seen].contiguous(), known.part(seen), size)
@@ -42,9 +53,9 @@ def by_panes(
     return result
 
 
-def _spans(length: int) -> Iterator[_Span]:
+def _spans(length: int, side: int) -> Iterator[_Span]:
     tiles = -(-length // TILE)
-    count = -(-tiles // PANE_TILES)
+    count = -(-tiles // side)
     for start, stop in pairwise(tiles * index // count for index in range(count + 1)):
         first = max(start - 1, 0)
         pixels = min(TILE * (stop + 1), length) - TILE * first

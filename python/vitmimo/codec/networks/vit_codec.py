@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from vitmimo.codec.core.transform import COEFFS, Tiling
 from vitmimo.codec.core.waveform import TILE
 from vitmimo.codec.networks.panes import by_panes
 from vitmimo.codec.networks.precision import mixed_precision
+from vitmimo.codec.networks.rehearsal import RehearsingEncoder, rehearse
 from vitmimo.codec.networks.spectrum import BANDS, FEATURES, TYPICAL, Spectrum, exp
 from vitmimo.codec.networks.vit import ViT, zeroed
 from vitmimo.codec.networks.widening import WIDTH_STEP
@@ -26,7 +28,8 @@ class ViTCodec(CoreCodec):
 
     width: features of a 2x2 patch, a multiple of 16. encoder, decoder: each ViT's `depths`; an
     encoder of no blocks is left out. heatmap: False hides the heatmap from the ViTs' conditions,
-    for the ablation; the core still uses it. waveform: see `CoreCodec`.
+    for the ablation; the core still uses it. rehearsal: whether the encoder is a
+    `RehearsingEncoder`. waveform: see `CoreCodec`.
     """
 
     def __init__(
@@ -36,17 +39,19 @@ class ViTCodec(CoreCodec):
         decoder: Sequence[int] = (0, 2, 1),
         heatmap: bool = True,
         waveform: dict[str, Any] | None = None,
+        rehearsal: bool = False,
     ) -> None:
-        super().__init__(
-            waveform, width=width, encoder=list(encoder), decoder=list(decoder), heatmap=heatmap
-        )
+        depths = {"encoder": list(encoder), "decoder": list(decoder)}
+        super().__init__(waveform, width=width, **depths, heatmap=heatmap, rehearsal=rehearsal)
         if width % WIDTH_STEP or not 16 <= width <= 512 or max(*encoder, *decoder) > 64:
             raise InputError("the width must be a multiple of 16 up to 512, and a depth at most 64")
         # With trees, the error varies within a tile, and a plane of input shows how.
         self._maps_error = bool(self.waveform.trees)
-        self.encoder = (
-            ViT(6 + self._maps_error, 3, width, encoder, FEATURES) if any(encoder) else None
-        )
+        self.encoder: ViT | RehearsingEncoder | None = None
+        if rehearsal:
+            self.encoder = RehearsingEncoder(6 + self._maps_error, width, encoder)
+        elif any(encoder):
+            self.encoder = ViT(6 + self._maps_error, 3, width, encoder, FEATURES)
         self.decoder = ViT(9 + self._maps_error, 6, width, decoder, FEATURES)
         self.filter = nn.Sequential(
             nn.Linear(FEATURES, 64), nn.SiLU(), zeroed(nn.Linear(64, 2 * BANDS))
@@ -59,7 +64,10 @@ class ViTCodec(CoreCodec):
         return self.training or bool(self.waveform.trees)
 
     def analog(self, coeffs: Tensor, planned: Callable[[], Knowledge], grid: Tiling) -> Tensor:
-        return coeffs if self.encoder is None else by_panes(self._shape, coeffs, planned(), grid)
+        if self.encoder is None:
+            return coeffs
+        rehearses = isinstance(self.encoder, RehearsingEncoder)
+        return by_panes(self._shape, coeffs, planned(), grid, takes_gradient=rehearses)
 
     def refine(self, estimate: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         return by_panes(self._restore, estimate, known, grid)
@@ -68,8 +76,14 @@ class ViTCodec(CoreCodec):
         assert self.encoder is not None
         s = Spectrum(coeffs, known, self._is_mixed)
         views = 2 * coeffs, s.whitening * coeffs
-        (residual,) = self._run(self.encoder, views, s, known, grid)
         # The DC terms are left alone: a shift of the whole picture is one the decoder cannot see.
+        if isinstance(self.encoder, RehearsingEncoder):
+            steps = partial(self._restore, grid=grid), partial(self.show, grid=grid)
+            clues = rehearse(*steps, coeffs, s, known)
+            more, features = self.encoder.inputs(clues, s)
+            (residual,) = self._run(self.encoder.vit, [*views, *more], features, s, known, grid)
+            return coeffs + self.encoder(clues, residual, s, self._condition(features))
+        (residual,) = self._run(self.encoder, views, s.features, s, known, grid)
         scale = exp(s.log_error.add(s.log_snr, alpha=0.5), 0.5) * s.is_ac
         return coeffs.addcmul(scale, residual)
 
@@ -77,8 +91,8 @@ class ViTCodec(CoreCodec):
         s = Spectrum(estimate, known, self._is_mixed)
         in_noise_units = exp(s.log_prior + s.tile_error, -0.25) * (s.is_ac / 2)
         views = 2 * estimate, s.whitening * estimate, in_noise_units * estimate
-        heard, unheard = self._run(self.decoder, views, s, known, grid)
-        trust, band_scale = self.filter(self._condition(s)).chunk(2, -1)
+        heard, unheard = self._run(self.decoder, views, s.features, s, known, grid)
+        trust, band_scale = self.filter(self._condition(s.features)).chunk(2, -1)
         # The residual's scale: learned powers of the error, of its tile's mean and of the SNR.
         own, tile, by_snr, bias = self.step_size
         offset = tile * (s.tile_error - TYPICAL) + (0.5 - own) * TYPICAL + bias + math.log(2)
@@ -87,11 +101,17 @@ class ViTCodec(CoreCodec):
         filtered = estimate.addcmul(estimate * s.unheard, trust @ s.bands.T)
         return filtered.addcmul_(scale, heard.lerp(unheard, s.unheard))
 
-    def _condition(self, spectrum: Spectrum) -> Tensor:
-        return spectrum.features * self.settings["heatmap"]
+    def _condition(self, features: Tensor) -> Tensor:
+        return features * self.settings["heatmap"]
 
     def _run(
-        self, network: ViT, views: Sequence[Tensor], s: Spectrum, known: Knowledge, grid: Tiling
+        self,
+        network: ViT,
+        views: Sequence[Tensor],
+        features: Tensor,
+        s: Spectrum,
+        known: Knowledge,
+        grid: Tiling,
     ) -> Sequence[Tensor]:
         """The network works on pixels; its inputs and its outputs are sets of coefficients."""
         splits = known.splits
@@ -101,7 +121,7 @@ class ViTCodec(CoreCodec):
                 planes = F.pad(planes, padding, mode="replicate")
             if self._maps_error:
                 planes = torch.cat([planes, self._error_map(s, splits).to(dtype)], 1)
-            outputs = network(planes, self._condition(s))[..., : grid.height, : grid.width]
+            outputs = network(planes, self._condition(features))[..., : grid.height, : grid.width]
             return splits.apply(grid.analyse(outputs)).float().split(COEFFS, -1)
 
     def _error_map(self, s: Spectrum, splits: Splits) -> Tensor:

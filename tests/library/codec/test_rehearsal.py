@@ -1,0 +1,85 @@
+"""The encoder that runs the decoder before it sends."""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from support import crop, mean_psnr, sample
+from vitmimo.codec.core.codec import CoreCodec, to_reals
+from vitmimo.codec.model import Model, to_tensor
+from vitmimo.codec.networks.rehearsal import rehearse
+from vitmimo.codec.networks.spectrum import Spectrum
+from vitmimo.codec.networks.vit_codec import ViTCodec
+from vitmimo.schemes import load_model
+
+PLANNED = torch.full((1, 3200), 0.1)
+PHOTOGRAPH = crop(160, 160).clip(1, 254)
+
+
+class Watched(CoreCodec):
+    """The core, which keeps what each end knows."""
+
+    def analog(self, coeffs, planned, grid):
+        self.sent = coeffs.clone(), planned(), grid
+        return coeffs
+
+    def refine(self, estimate, known, grid):
+        self.heard = known
+        return estimate
+
+
+@pytest.fixture
+def core(fine_core):
+    core = Watched(fine_core.settings["waveform"]).eval()
+    core.load_state_dict(fine_core.state_dict())
+    return core
+
+
+def clues_of(core, pixels, restore):
+    core.encode(to_tensor([pixels], "cpu"), PLANNED)
+    coeffs, known, grid = core.sent
+    spectrum = Spectrum(coeffs, known, False)
+    return coeffs, rehearse(restore, lambda c, k: core.show(c, k, grid), coeffs, spectrum, known)
+
+
+@pytest.mark.parametrize("slope", [1.0, 0.5])
+def test_the_clues_of_a_linear_decoder(core, slope):
+    coeffs, clues = clues_of(core, PHOTOGRAPH, lambda estimate, _: slope * estimate)
+    miss = coeffs - slope * (coeffs - clues.loss)
+    assert clues.loss.abs().max() > 0.01
+    assert torch.allclose(clues.miss + clues.loss, miss, atol=1e-4)
+    assert torch.allclose(clues.pull + clues.loss, slope * miss, atol=1e-4)
+
+
+def test_an_overshoot_of_white_is_no_miss(core):
+    _, clues = clues_of(core, np.full_like(PHOTOGRAPH, 255), lambda estimate, _: 1.1 * estimate)
+    assert (clues.miss + clues.loss).abs().max() < 1e-6
+
+
+def test_the_plan_foresees_what_the_helices_add(core):
+    pictures = to_tensor([PHOTOGRAPH], "cpu")
+    coeffs, grid = core.analyse(pictures)
+    mapping = core.arrange(coeffs, PLANNED.numpy(), grid)
+    symbols = core.send(core.shape(coeffs, mapping, PLANNED, grid), mapping)
+    core.receive(*to_reals(symbols, PLANNED), mapping, (160, 160), mapping.expected_gain)
+    assert mapping.helices.amplitude.count_nonzero() > 10
+    assert torch.allclose(core.sent[1].log_snr, core.heard.log_snr, atol=0.01)
+
+
+@pytest.mark.parametrize("side", [32, 128])
+def test_it_gains_before_any_training(default, side):
+    codec = ViTCodec(**default.codec.settings | {"rehearsal": True})
+    codec.load_state_dict(default.codec.state_dict(), strict=False)
+    link = {"ratio": "1/24", "snr_db": 19, "csi": "perfect"}
+    pixels = np.asarray(Image.fromarray(sample()).reduce(512 // side))
+    with_it, without = (mean_psnr(m, pixels, 4, **link) for m in (Model(codec), default))
+    assert with_it > without + 0.1
+
+
+@pytest.mark.parametrize(("name", "effort"), [("best", 0), ("default", 2), ("linear", 2)])
+def test_a_callers_inference_mode_changes_nothing(name, effort):
+    def symbols():
+        return load_model(name, effort=effort).encode([PHOTOGRAPH], PLANNED.numpy())
+
+    assert np.array_equal(torch.inference_mode()(symbols)(), symbols())
