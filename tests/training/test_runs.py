@@ -67,6 +67,15 @@ def test_the_step_gives_the_pictures_of_the_link(fine_core):
         assert torch.allclose(objective.cross(paid), through_the_link, atol=1e-4)
 
 
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_only_the_clean_share_is_planned_above_the_range(monkeypatch, share):
+    monkeypatch.setattr(channels, "ScalarFrame", lambda settings, *_: settings.snr_db)
+    links = Links(replace(ONE_LINK, clean_share=share), True)
+    snrs_db = np.array(links.draw(np.random.default_rng(0), 200, (32, 32)))
+    assert np.mean(snrs_db > 20) == pytest.approx(share, rel=0.2)
+    assert snrs_db.max() < 50
+
+
 def test_training_meets_erased_blocks(monkeypatch):
     shares = []
     monkeypatch.setattr(channels, "ScalarFrame", lambda *a: shares.append(a[-1]) or ScalarFrame(*a))

@@ -27,6 +27,7 @@ FAULTS = {
 OPEN_LOOP_SHARE = 0.2
 """Of the steps, when the recipe has both loops."""
 MOST_DROP_DB, MOST_RISE_DB, MOST_STALE, MOST_ERASED = 11, 40, 0.3, 0.2
+MOST_CLEAN_DB = 30
 
 
 class Channels(NamedTuple):
@@ -68,6 +69,9 @@ class Links:
     def _medium(self, rng: np.random.Generator) -> dict[str, Any]:
         fading = _choice(rng, FADINGS) if self.recipe.varied_channels else "rayleigh"
         chosen: dict[str, Any] = {"snr_db": rng.uniform(*self.recipe.snr_db), "phy": "flat"}
+        if self.recipe.clean_share and rng.random() < self.recipe.clean_share:
+            clean_db = self.recipe.snr_db[1] + MOST_CLEAN_DB * rng.random()
+            chosen["snr_db"] = min(clean_db, SNR_RANGE_DB[1])
         if fading == "multipath":
             spread = {} if self.csi_file else {"delay_spread_ns": rng.uniform(100, 1500)}
             return chosen | spread | {"channel": self.csi_file or "tdl-c", "phy": "ofdm"}

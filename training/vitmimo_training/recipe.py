@@ -33,6 +33,8 @@ class Recipe:
     antennas: tuple[str, ...] = (*["2x2"] * 10, *["1x1"] * 6, "1x2", "2x1", "4x2", "4x4", "8x8")
     ratio: tuple[float, float] = (1 / 96, 1 / 4)
     snr_db: tuple[float, float] = (-5, 30)
+    clean_share: float = 0.0
+    """The share of frames that are planned and sent above that range, by up to 30 dB."""
     loop: str = "both"
     varied_channels: bool = True
     optimiser: str = "muon"
@@ -118,10 +120,14 @@ RECIPES = {
     # For two processes, from the default's weights.
     "best": replace(
         _DEFAULT,
-        steps=29_600,
+        steps=26_690,
         seed=2,
         thumbnail_share=0.35,
         drawing_share=0.12,
+        # Its two ends learn to lean on each other, which harms all but exact pictures unless
+        # those are met and count.
+        clean_share=0.06,
+        mse_floor=2e-7,
         learning_rate=1.2e-3,
         warmup_steps=200,
     ),

@@ -117,6 +117,7 @@ class Trainer:
             recipe,
             antennas=recipe.antennas[:1],
             snr_db=(snr_db, snr_db),
+            clean_share=0,
             loop="open" if recipe.loop == "open" else "closed",
             varied_channels=False,
         )

@@ -11,6 +11,7 @@ Power has a price, which the allocation has set so that the loss alone is not wo
 pull - loss is the Newton step for a decoder of J = 1, and the encoder starts by taking part of it.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import NamedTuple
@@ -27,6 +28,18 @@ CONDITIONS = FEATURES + 2 * BANDS
 FIRST_WEIGHTS = ((0.4, 0.0, 0.0), (0.0, 0.0, 0.0))
 """Of each clue, for a coefficient that is heard clearly, and then the change for one that is not
 heard. On validation pictures the best fixed step is 0.3 to 0.6 of the pull."""
+EXACT = 2e-6
+"""The error variance of a picture that is all but exact: 57 dB, near that of rounding to 8 bits."""
+
+
+def faded(changed: Tensor, coeffs: Tensor, s: Spectrum) -> Tensor:
+    """What a network made of the coefficients, fading back to them as the error e falls to `EXACT`.
+
+    The decoder learns to count on the encoder's corrections, and what is left of the two is more
+    than such a picture's own error. The weight e^4 / (e^4 + EXACT^4) is 94% at 54 dB and 6% at 60.
+    """
+    log_error = exp(s.tile_error).mean((1, 2), keepdim=True).log()
+    return coeffs.lerp(changed, (4 * (log_error - math.log(EXACT))).sigmoid())
 
 
 class Clues(NamedTuple):

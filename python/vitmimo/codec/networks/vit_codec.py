@@ -16,7 +16,7 @@ from vitmimo.codec.core.transform import COEFFS, Tiling
 from vitmimo.codec.core.waveform import TILE
 from vitmimo.codec.networks.panes import by_panes
 from vitmimo.codec.networks.precision import mixed_precision
-from vitmimo.codec.networks.rehearsal import RehearsingEncoder, rehearse
+from vitmimo.codec.networks.rehearsal import RehearsingEncoder, faded, rehearse
 from vitmimo.codec.networks.spectrum import BANDS, FEATURES, TYPICAL, Spectrum, exp
 from vitmimo.codec.networks.vit import ViT, zeroed
 from vitmimo.codec.networks.widening import WIDTH_STEP
@@ -82,7 +82,8 @@ class ViTCodec(CoreCodec):
             clues = rehearse(*steps, coeffs, s, known)
             more, features = self.encoder.inputs(clues, s)
             (residual,) = self._run(self.encoder.vit, [*views, *more], features, s, known, grid)
-            return coeffs + self.encoder(clues, residual, s, self._condition(features))
+            change = self.encoder(clues, residual, s, self._condition(features))
+            return faded(coeffs + change, coeffs, s)
         (residual,) = self._run(self.encoder, views, s.features, s, known, grid)
         scale = exp(s.log_error.add(s.log_snr, alpha=0.5), 0.5) * s.is_ac
         return coeffs.addcmul(scale, residual)
@@ -99,7 +100,8 @@ class ViTCodec(CoreCodec):
         scale = (band_scale @ s.bands.T).add_(offset)
         scale = exp(scale.addcmul_(own, s.log_error).addcmul_(by_snr, s.log_snr))
         filtered = estimate.addcmul(estimate * s.unheard, trust @ s.bands.T)
-        return filtered.addcmul_(scale, heard.lerp(unheard, s.unheard))
+        restored = filtered.addcmul_(scale, heard.lerp(unheard, s.unheard))
+        return faded(restored, estimate, s) if self.settings["rehearsal"] else restored
 
     def _condition(self, features: Tensor) -> Tensor:
         return features * self.settings["heatmap"]
