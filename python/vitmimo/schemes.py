@@ -23,7 +23,7 @@ SHIPPED["linear"] = SHIPPED["default"]
 RELEASED = {
     0x9F279D11: ("default", "default"),
     0xC41BDE56: ("linear", "default"),
-    0x5B1713E3: ("best", "best"),
+    0x964A1B11: ("best", "best"),
     0xB58066B2: ("published", "published"),
     0x5C82AC88: ("cnn", "cnn"),
     0xCBAD317A: ("default", "default-0.1.0"),

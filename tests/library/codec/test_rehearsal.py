@@ -5,12 +5,14 @@ import pytest
 import torch
 from PIL import Image
 
-from support import crop, mean_psnr, sample
+from support import crop, mean_psnr, sample, send
 from vitmimo.codec.core.codec import CoreCodec, to_reals
 from vitmimo.codec.model import Model, to_tensor
 from vitmimo.codec.networks.rehearsal import rehearse
 from vitmimo.codec.networks.spectrum import Spectrum
 from vitmimo.codec.networks.vit_codec import ViTCodec
+from vitmimo.errors import InputError
+from vitmimo.media import memory
 from vitmimo.schemes import load_model
 
 PLANNED = torch.full((1, 3200), 0.1)
@@ -77,9 +79,30 @@ def test_it_gains_before_any_training(default, side):
     assert with_it > without + 0.1
 
 
+def test_the_encoder_of_best_adds_to_its_decoder():
+    best, link = load_model("best"), {"ratio": "1/24", "csi": "perfect"}
+    whole = mean_psnr(best, crop(192, 192), 2, **link)
+    best.codec.encoder = None
+    assert whole > mean_psnr(best, crop(192, 192), 2, **link) + 0.2
+
+
+def test_a_picture_that_is_all_but_exact_is_left_to_the_core():
+    best, link = load_model("best"), {"ratio": "1/4", "snr_db": 25, "channel": "awgn"}
+    pixels = np.tile(np.uint8([[40, 200, 90], [220, 30, 160]]).repeat(45, 0), (96, 1, 1))
+    (ours,), (cores,) = (send(m, pixels, **link) for m in (best, Model(best.codec.core())))
+    assert cores.psnr_db > 60
+    assert np.mean(ours.pixels != cores.pixels) < 0.01
+
+
 @pytest.mark.parametrize(("name", "effort"), [("best", 0), ("default", 2), ("linear", 2)])
 def test_a_callers_inference_mode_changes_nothing(name, effort):
     def symbols():
         return load_model(name, effort=effort).encode([PHOTOGRAPH], PLANNED.numpy())
 
     assert np.array_equal(torch.inference_mode()(symbols)(), symbols())
+
+
+def test_it_is_refused_where_its_gradient_would_not_fit(monkeypatch):
+    monkeypatch.setattr(memory, "room_bytes", lambda: memory.PROGRAM_BYTES + 10**8)
+    with pytest.raises(InputError, match="encoder needs about"):
+        load_model("best").encode([PHOTOGRAPH], PLANNED.numpy())
