@@ -1,6 +1,10 @@
 """Effort: the transmitter fits what it sends to one picture, through its own copy of the decoder.
 
 It uses only the picture and the plan, and the receiver needs no change.
+
+Each step is part of a Newton step on half the squared error. For a coefficient of Wiener weight w,
+the curvature is w^2 through its estimate, and w (1 - w) through the power that it takes from the
+others. Their sum is w, so the Newton step is the gradient over w.
 """
 
 import torch
@@ -12,8 +16,12 @@ from vitmimo.codec.core.mapping import moved
 from vitmimo.codec.networks.panes import GRADIENT_BYTES_A_PIXEL
 from vitmimo.media.memory import check_room
 
-RATE = 0.12
-"""Adam's first step, in units of a coefficient's planned error. It falls linearly to 0."""
+RATE = 0.4
+"""The part of the first step that is taken, tuned on validation pictures. It falls to 0."""
+FEW_STEPS = 6
+"""Fewer steps than this cannot average their noise away, so they are shorter in proportion."""
+LONGEST_STEP = 3
+"""In planned errors of the coefficient. A draw that slips a helix's turn asks for far more."""
 MOST_STEPS = 1000
 
 
@@ -26,11 +34,12 @@ def encode_with_effort(codec: CoreCodec, pictures: Tensor, planned: Tensor, step
     with torch.no_grad():
         coeffs, grid = codec.analyse(pictures)
         mapping = moved(codec.arrange(coeffs, planned.cpu().numpy(), grid), pictures.device)
-        carried = codec.shape(coeffs, mapping, planned, grid)
-        error = (mapping.variance / (1 + mapping.planned_snr(planned))).sqrt()
+        carried = codec.shape(coeffs, mapping, planned, grid).requires_grad_()
+        snr = mapping.planned_snr(planned)
+        weight = (snr / (1 + snr)).clamp(min=1e-12)
+        longest = LONGEST_STEP * (mapping.variance / (1 + snr)).sqrt()
 
-    change = torch.zeros_like(carried, requires_grad=True)
-    optimiser = torch.optim.Adam([change], betas=(0.8, 0.99), eps=1e-20)
+    rate = RATE * min(steps / FEW_STEPS, 1)
     draws = torch.Generator(pictures.device).manual_seed(0)
     for step in range(steps):
         # Each draw serves twice, with either sign, which cancels most of its part in the gradient.
@@ -38,13 +47,10 @@ def encode_with_effort(codec: CoreCodec, pictures: Tensor, planned: Tensor, step
             noise = torch.randn(
                 planned.shape, generator=draws, dtype=torch.complex64, device=draws.device
             )
-        symbols = (
-            codec.send(carried + error * change, mapping) + (-1) ** step * planned.sqrt() * noise
-        )
+        symbols = codec.send(carried, mapping) + (-1) ** step * planned.sqrt() * noise
         received = codec.receive(*to_reals(symbols, planned), mapping, (size[0], size[1]))
-        mse = shown_error(received, pictures).square().mean((1, 2, 3))
-        (mse + 1e-12).log().sum().backward(inputs=[change])
-        optimiser.param_groups[0]["lr"] = RATE * (1 - step / steps)
-        optimiser.step()
-        optimiser.zero_grad()
-    return codec.send(carried + error * change.detach(), mapping)
+        error = shown_error(received, pictures).square().sum()
+        (gradient,) = torch.autograd.grad(error / 2, carried)
+        newton = (gradient / weight).clamp(-longest, longest)
+        carried.detach().sub_(newton, alpha=rate * (1 - step / steps))
+    return codec.send(carried.detach(), mapping)

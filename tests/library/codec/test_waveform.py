@@ -109,15 +109,19 @@ def test_the_water_is_exact_in_any_order_and_spends_the_energy(seed):
     assert Runs.of(*backwards, 256).water(4000.0) == water
 
 
-def test_effort_gains_with_no_change_at_the_receiver(default):
+@pytest.mark.parametrize(("steps", "least_gain_db"), [(1, 0), (2, 0.03), (12, 0.15)])
+def test_effort_gains_with_no_change_at_the_receiver(default, steps, least_gain_db):
     pixels, planned = crop(96, 96), np.full((1, 1152), 0.1, np.float32)
     noise = 0.05**0.5 * np.random.default_rng(5).normal(size=(16, 2 * 1152)).astype("f4").view("c8")
     plans, errors = planned.repeat(16, 0), []
-    for sender in (default, Model(default.codec, effort=12)):
+    for sender in (default, Model(default.codec, effort=steps)):
         received, _ = default.decode(
             sender.encode([pixels], planned) + noise, plans, plans, (96, 96)
         )
         errors.append(np.mean((received - pixels.astype(float)) ** 2))
-    assert 10 * np.log10(errors[0] / errors[1]) > 0.1
+    assert 10 * np.log10(errors[0] / errors[1]) > least_gain_db
+
+
+def test_effort_needs_our_core():
     with pytest.raises(InputError, match="effort needs"):
         load_model("published", effort=1)
