@@ -28,6 +28,8 @@ OPEN_LOOP_SHARE = 0.2
 """Of the steps, when the recipe has both loops."""
 MOST_DROP_DB, MOST_RISE_DB, MOST_STALE, MOST_ERASED = 11, 40, 0.3, 0.2
 MOST_CLEAN_DB = 30
+"""How far above the recipe's SNRs a clean frame is planned. From 30 dB it reaches 60, past the
+57 dB at which a rehearsing codec fades out."""
 
 
 class Channels(NamedTuple):

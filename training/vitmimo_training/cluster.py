@@ -41,11 +41,14 @@ class Cluster:
             model.load_state_dict(state)
 
     def parallel(self, model: nn.Module, may_skip_weights: bool) -> nn.Module:
-        """The model, with its gradients averaged over the processes during the backward pass."""
+        """The model, with its gradients averaged over the processes. Call `share_state` first."""
         if self.size == 1:
             return model
         return nn.parallel.DistributedDataParallel(
-            model, broadcast_buffers=False, find_unused_parameters=may_skip_weights
+            model,
+            init_sync=False,
+            forward_sync_buffers=False,
+            find_unused_parameters=may_skip_weights,
         )
 
     def totals(self, *values: float) -> list[float]:

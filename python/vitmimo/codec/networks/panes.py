@@ -38,11 +38,9 @@ def by_panes(
 ) -> Tensor:
     """What `work` makes of the coefficients, if it is given each pane as a picture."""
     side = GRADIENT_PANE_TILES if takes_gradient else PANE_TILES
-    most_tiles = (side + 2) ** 2
     if takes_gradient:
-        pixels = len(coeffs) * min(grid.tiles, most_tiles) * TILE**2
-        check_room(GRADIENT_BYTES_A_PIXEL * pixels, "this model's encoder")
-    if grid.tiles <= most_tiles:
+        check_room(gradient_bytes(len(coeffs), grid.tiles * TILE**2), "this model's encoder")
+    if grid.tiles <= (side + 2) ** 2:
         return work(coeffs, known, grid)
     result = torch.empty_like(coeffs)
     for down, across in product(_spans(grid.height, side), _spans(grid.width, side)):
@@ -51,6 +49,11 @@ def by_panes(
         worked = work(coeffs[seen].contiguous(), known.part(seen), size)
         result[:, down.own, across.own] = worked[:, down.inner, across.inner]
     return result
+
+
+def gradient_bytes(pictures: int, pixels: int) -> int:
+    """What work that takes a gradient holds, for the largest pane of each picture."""
+    return GRADIENT_BYTES_A_PIXEL * pictures * min(pixels, ((GRADIENT_PANE_TILES + 2) * TILE) ** 2)
 
 
 def _spans(length: int, side: int) -> Iterator[_Span]:

@@ -67,3 +67,7 @@ class Spectrum:
         surplus = (energy + 1) / (heard + 1)
         errors = (torch.cat([log_error / sizes, dc_error], -1) - TYPICAL) / 3
         self.features = torch.cat([log_snr / (2 * sizes), errors, 2 * surplus.log()], -1)
+
+    def views(self, coeffs: Tensor) -> tuple[Tensor, Tensor]:
+        """What every ViT sees of coefficients: the picture, and the picture whitened."""
+        return 2 * coeffs, self.whitening * coeffs

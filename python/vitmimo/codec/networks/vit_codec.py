@@ -29,7 +29,7 @@ class ViTCodec(CoreCodec):
     width: features of a 2x2 patch, a multiple of 16. encoder, decoder: each ViT's `depths`; an
     encoder of no blocks is left out. heatmap: False hides the heatmap from the ViTs' conditions,
     for the ablation; the core still uses it. rehearsal: whether the encoder is a
-    `RehearsingEncoder`. waveform: see `CoreCodec`.
+    `RehearsingEncoder`, and both ends are `faded`. waveform: see `CoreCodec`.
     """
 
     def __init__(
@@ -64,34 +64,38 @@ class ViTCodec(CoreCodec):
         return self.training or bool(self.waveform.trees)
 
     def analog(self, coeffs: Tensor, planned: Callable[[], Knowledge], grid: Tiling) -> Tensor:
-        if self.encoder is None:
-            return coeffs
-        rehearses = isinstance(self.encoder, RehearsingEncoder)
-        return by_panes(self._shape, coeffs, planned(), grid, takes_gradient=rehearses)
+        match self.encoder:
+            case ViT() as encoder:
+                return by_panes(partial(self._shape, encoder), coeffs, planned(), grid)
+            case RehearsingEncoder() as encoder:
+                work = partial(self._shape_by_rehearsal, encoder)
+                return by_panes(work, coeffs, planned(), grid, takes_gradient=True)
+        return coeffs
 
     def refine(self, estimate: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         return by_panes(self._restore, estimate, known, grid)
 
-    def _shape(self, coeffs: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
-        assert self.encoder is not None
+    def _shape(self, encoder: ViT, coeffs: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         s = Spectrum(coeffs, known, self._is_mixed)
-        views = 2 * coeffs, s.whitening * coeffs
+        (residual,) = self._run(encoder, s.views(coeffs), s.features, s, known, grid)
         # The DC terms are left alone: a shift of the whole picture is one the decoder cannot see.
-        if isinstance(self.encoder, RehearsingEncoder):
-            steps = partial(self._restore, grid=grid), partial(self.show, grid=grid)
-            clues = rehearse(*steps, coeffs, s, known)
-            more, features = self.encoder.inputs(clues, s)
-            (residual,) = self._run(self.encoder.vit, [*views, *more], features, s, known, grid)
-            change = self.encoder(clues, residual, s, self._condition(features))
-            return faded(coeffs + change, coeffs, s)
-        (residual,) = self._run(self.encoder, views, s.features, s, known, grid)
         scale = exp(s.log_error.add(s.log_snr, alpha=0.5), 0.5) * s.is_ac
         return coeffs.addcmul(scale, residual)
+
+    def _shape_by_rehearsal(
+        self, encoder: RehearsingEncoder, coeffs: Tensor, known: Knowledge, grid: Tiling
+    ) -> Tensor:
+        s = Spectrum(coeffs, known, self._is_mixed)
+        steps = partial(self._restore, grid=grid), partial(self.show, grid=grid)
+        clues = rehearse(*steps, coeffs, s, known)
+        views, features = encoder.inputs(clues, s)
+        (residual,) = self._run(encoder.vit, [*s.views(coeffs), *views], features, s, known, grid)
+        return faded(coeffs + encoder(clues, residual, s, self._condition(features)), coeffs, s)
 
     def _restore(self, estimate: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         s = Spectrum(estimate, known, self._is_mixed)
         in_noise_units = exp(s.log_prior + s.tile_error, -0.25) * (s.is_ac / 2)
-        views = 2 * estimate, s.whitening * estimate, in_noise_units * estimate
+        views = *s.views(estimate), in_noise_units * estimate
         heard, unheard = self._run(self.decoder, views, s.features, s, known, grid)
         trust, band_scale = self.filter(self._condition(s.features)).chunk(2, -1)
         # The residual's scale: learned powers of the error, of its tile's mean and of the SNR.
