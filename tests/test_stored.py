@@ -40,7 +40,8 @@ def stored(request, tmp_path, monkeypatch):
     ],
     indirect=["stored"],
 )
-def test_a_recording_gives_the_pictures_that_it_gave(stored, name):
+def test_a_recording_gives_the_pictures_that_it_gave(stored, name, monkeypatch):
+    monkeypatch.setenv("VITMIMO_FLOAT32", "1")
     options = shlex.split(manifest(stored)["recordings"][name])
     recording = ["--radio", "file", "--file", f"recordings/{name}.sigmf-meta"]
     result = run("rx", *recording, "--out", "out", "--reference", "pictures", *options)
