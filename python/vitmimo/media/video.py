@@ -51,7 +51,8 @@ def read_video(
             del first
             # A frame's length is known only when the next has come, which would delay a camera.
             for frame, its_rate in ((f, rate) for f in frames) if kind else _timed(frames, rate):
-                pixel_shape = stream.sample_aspect_ratio or Fraction(1)
+                aspect = stream.sample_aspect_ratio or Fraction(1)
+                pixel_shape = Fraction(aspect.numerator, aspect.denominator)
                 yield _shown(frame, matrix, pixel_shape, width, admit), its_rate
 
 
@@ -79,7 +80,7 @@ def _timed(frames: Iterable[av.VideoFrame], rate: float) -> Iterator[tuple[av.Vi
         seconds = 1 / rate
         if following is None:
             seconds = float((frame.duration or 0) * (frame.time_base or 0)) or seconds
-        elif frame.time is not None and (following.time or 0) > frame.time:
+        elif frame.time is not None and following.time is not None and following.time > frame.time:
             seconds = following.time - frame.time
         # Timestamps are rounded, so a steady video strays from its rate by up to a tick.
         behind += seconds - 1 / rate
