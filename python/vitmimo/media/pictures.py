@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms
+from PIL.JpegImagePlugin import JpegImageFile
 
 from vitmimo.errors import InputError, reading
 from vitmimo.media.files import write_new_file
@@ -18,8 +19,18 @@ from vitmimo.media.memory import READING_BYTES_A_PIXEL, check_room
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
+
+class _PlainJpeg(JpegImageFile):
+    """Pillow's reader without the print resolution, whose damage makes it refuse the picture."""
+
+    def _read_dpi_from_exif(self) -> None:
+        pass
+
+
+Image.register_open("PLAIN-JPEG", _PlainJpeg, Image.OPEN["JPEG"][1])
+
 MAX_PIXELS, MAX_SIDE = 160_000_000, 65_535
-FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+FORMATS = ("PNG", "PLAIN-JPEG", "JPEG", "MPO", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 EXTENSIONS = {
     suffix: name for suffix, name in Image.registered_extensions().items() if name in FORMATS
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -153,6 +153,7 @@ def with_exif(pixels, kind, exif):
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 @given(st.integers(1, 8), st.lists(ENTRIES, max_size=6), st.binary(max_size=64), st.booleans())
+@example(turn=6, entries=[(282, 4, 3, 27)], values=b"", is_big=False)  # a resolution cut off
 def test_no_other_exif_tag_changes_the_picture(tmp_path, kind, turn, entries, values, is_big):
     order = ">" if is_big else "<"
     header = b"Exif\0\0" + (b"MM" if is_big else b"II")
