@@ -25,7 +25,7 @@ RELEASED = {
     0xC41BDE56: ("linear", "default"),
     0x964A1B11: ("best", "best"),
     0xB58066B2: ("published", "published"),
-    0x5C82AC88: ("cnn", "cnn"),
+    0x03CDD2CC: ("cnn", "cnn"),
     0xCBAD317A: ("default", "default-0.1.0"),
     0x17B32162: ("linear", "default-0.1.0"),
     0x883216FD: ("best", "best-0.1.0"),

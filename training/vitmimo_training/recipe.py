@@ -34,7 +34,7 @@ class Recipe:
     ratio: tuple[float, float] = (1 / 96, 1 / 4)
     snr_db: tuple[float, float] = (-5, 30)
     clean_share: float = 0.0
-    """The share of frames that are planned and sent above that range, by up to 30 dB."""
+    """The share of frames that are planned and sent above that range."""
     loop: str = "both"
     varied_channels: bool = True
     optimiser: str = "muon"
@@ -147,9 +147,10 @@ RECIPES = {
         thumbnail_share=0.1,
         warmup_steps=200,
     ),
-    # The links and the pictures on which it is compared, and no others.
+    # The links and the pictures on which it is compared, and no others, for the default's time.
     "cnn": Recipe(
-        steps=42_000,
+        steps=110_000,
+        clipped_loss=True,
         antennas=("2x2", "2x2", "1x1"),
         ratio=(1 / 48, 1 / 12),
         snr_db=(-1, 23),
