@@ -64,7 +64,9 @@ def test_the_plan_foresees_what_the_helices_add(core):
     coeffs, grid = core.analyse(pictures)
     mapping = core.arrange(coeffs, PLANNED.numpy(), grid)
     symbols = core.send(core.shape(coeffs, mapping, PLANNED, grid), mapping)
-    core.receive(*to_reals(symbols, PLANNED), mapping, (160, 160), mapping.expected_gain)
+    core.refine(
+        *core._estimate(*to_reals(symbols, PLANNED), mapping, grid, mapping.expected_gain), grid
+    )
     assert mapping.helices.amplitude.count_nonzero() > 10
     assert torch.allclose(core.sent[1].log_snr, core.heard.log_snr, atol=0.01)
 
@@ -86,6 +88,26 @@ def test_the_encoder_of_best_adds_to_its_decoder():
     assert whole > mean_psnr(best, crop(192, 192), 2, **link) + 0.2
 
 
+@pytest.mark.parametrize("loop", ["closed", "open"])
+@pytest.mark.parametrize("name", ["astronaut", "coffee"])
+def test_best_does_no_harm_on_a_channel_far_better_than_its_plan(name, loop):
+    best, pixels = load_model("best"), sample(name)[100:356, 150:406]
+    link = {"ratio": "1/24", "snr_drop_db": -50, "loop": loop, "csi": "perfect"}
+    ours, cores = (mean_psnr(m, pixels, 2, **link) for m in (best, Model(best.codec.core())))
+    assert ours > cores
+
+
+def test_only_the_clean_frames_of_a_batch_are_unshaped(monkeypatch):
+    codec, planned = load_model("best").codec, PLANNED.repeat(2, 1)
+    actual = planned * torch.tensor([[0.1], [1e-4]])
+    with torch.no_grad():
+        symbols = codec.encode(to_tensor([PHOTOGRAPH] * 2, "cpu"), planned)
+        pictures = codec.decode(symbols, planned, actual, (160, 160)).pictures
+        monkeypatch.setattr(ViTCodec, "unshape", CoreCodec.unshape)
+        plain = codec.decode(symbols, planned, actual, (160, 160)).pictures
+    assert [torch.equal(*pair) for pair in zip(pictures, plain, strict=True)] == [True, False]
+
+
 def test_a_picture_that_is_all_but_exact_is_left_to_the_core():
     best, link = load_model("best"), {"ratio": "1/4", "snr_db": 25, "channel": "awgn"}
     pixels = np.tile(np.uint8([[40, 200, 90], [220, 30, 160]]).repeat(45, 0), (96, 1, 1))
@@ -104,5 +126,5 @@ def test_a_callers_inference_mode_changes_nothing(name, effort):
 
 def test_it_is_refused_where_its_gradient_would_not_fit(monkeypatch):
     monkeypatch.setattr(memory, "room_bytes", lambda: memory.PROGRAM_BYTES + 10**8)
-    with pytest.raises(InputError, match="encoder needs about"):
+    with pytest.raises(InputError, match="rehearsal needs about"):
         load_model("best").encode([PHOTOGRAPH], PLANNED.numpy())

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -27,12 +27,16 @@ LEAST_NOISE = 1e-7
 ROOT2 = 2**0.5
 """A complex symbol of unit power is two real ones of unit power, over this."""
 
+FAR_BETTER, MOST_SYMBOLS = 10**1.8, 0.75
+"""A channel is far better than its plan when this share of its symbols have 18 dB less noise. On
+validation pictures, `unshape` costs `best` 0.1 dB at 15 dB, and gains 0.5 at 25."""
+
 
 class CoreCodec(Codec):
     """A code for Gaussian coefficients whose variances the side information gives.
 
     waveform: the fields in which it differs from the newest `Waveform`. A subclass improves the
-    code through `analog` and `refine`.
+    code through `analog`, `refine` and `unshape`.
     """
 
     adapts_streams = True
@@ -85,6 +89,13 @@ class CoreCodec(Codec):
         """The blocks' final coefficients, from their Wiener estimate."""
         return estimate
 
+    def unshape(
+        self, estimate: Tensor, known: Knowledge, planned: Callable[[], Knowledge], grid: Tiling
+    ) -> Tensor:
+        """The Wiener estimate of a channel far better than its plan, without what `analog` did
+        against noise that never came."""
+        return estimate
+
     def encode(self, pictures: Tensor, planned: Tensor) -> Tensor:
         coeffs, grid = self.analyse(pictures)
         mapping = moved(self.arrange(coeffs, _array(planned), grid), pictures.device)
@@ -102,7 +113,14 @@ class CoreCodec(Codec):
         )
         mapping = moved(Mapping.of(schemes, self.waveform), symbols.device)
         del schemes
-        pictures = self.receive(reals, noise, mapping, size, planned.new_tensor(gains))
+        grid = tiling(*size, self.waveform.lap, symbols.device)
+        estimate, known = self._estimate(reals, noise, mapping, grid, planned.new_tensor(gains))
+        is_far_better = (FAR_BETTER * actual < planned).float().mean(1) > MOST_SYMBOLS
+        if is_far_better.any():
+            as_planned = partial(self._as_planned, mapping, planned, known.splits)
+            unshaped = self.unshape(estimate, known, as_planned, grid)
+            estimate = unshaped.where(is_far_better.view(-1, 1, 1, 1), estimate)
+        pictures = self.show(self.refine(estimate, known, grid), known, grid)
         return Decoded(pictures, torch.tensor(lost))
 
     def analyse(self, pictures: Tensor) -> tuple[Tensor, Tiling]:
@@ -127,11 +145,7 @@ class CoreCodec(Codec):
     def shape(self, coeffs: Tensor, mapping: Mapping, planned: Tensor, grid: Tiling) -> Tensor:
         """The tiles' DCTs to the coefficient that each real symbol carries, (batch, reals)."""
         splits, axes = self._splits(mapping), mapping.axes
-
-        def knowledge() -> Knowledge:
-            same, snr = torch.ones_like(mapping.energy), mapping.planned_snr(planned)
-            return Knowledge.of(mapping, same, snr, splits, self.waveform)
-
+        knowledge = partial(self._as_planned, mapping, planned, splits)
         if axes:
             coeffs = splits.apply(rotate_colours(coeffs, axes.rotation))
         coeffs = grid.mix_dc_(self.analog(coeffs, knowledge, grid))
@@ -151,27 +165,18 @@ class CoreCodec(Codec):
         return torch.view_as_complex(reals.view(len(reals), -1, 2) / ROOT2)
 
     def receive(
-        self,
-        reals: Tensor,
-        noise: Tensor,
-        mapping: Mapping,
-        size: tuple[int, int],
-        frame_gain: Tensor | None = None,
+        self, reals: Tensor, noise: Tensor, mapping: Mapping, size: tuple[int, int]
     ) -> Tensor:
-        """The pictures, from `to_reals`. With no `frame_gain`, the gain word is read here."""
-        grid, axes = tiling(*size, self.waveform.lap, reals.device), mapping.axes
+        """The pictures, from `to_reals`, for a receiver that has the mapping. It has a gradient."""
+        grid = tiling(*size, self.waveform.lap, reals.device)
         word = reals.gather(1, mapping.word_slots)
-        if frame_gain is None:
-            soft = mapping.word_amplitude[:, None] * word / noise.gather(1, mapping.word_slots)
-            frame_gain = gain_word(self.waveform, reals.device).read(
-                soft.detach(), mapping.expected_gain, mapping.label[:, None]
-            )
+        soft = mapping.word_amplitude[:, None] * word / noise.gather(1, mapping.word_slots)
+        frame_gain = gain_word(self.waveform, reals.device).read(
+            soft.detach(), mapping.expected_gain, mapping.label[:, None]
+        )
         frame_gain = frame_gain * _gradient_of(word[:, 0]).exp()
-        estimate, known = self._wiener(*mapping.helices.unwind(reals, noise), mapping, frame_gain)
-        if axes:
-            estimate[:, 0, 0, DC] += axes.mean
-        estimate = self.refine(grid.unmix_dc_(estimate), known, grid)
-        return self.show(estimate, known, grid)
+        estimate, known = self._estimate(reals, noise, mapping, grid, frame_gain)
+        return self.show(self.refine(estimate, known, grid), known, grid)
 
     def show(self, coeffs: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         """The blocks' coefficients to pictures."""
@@ -179,6 +184,19 @@ class CoreCodec(Codec):
         if known.rotation is not None:
             coeffs = rotate_colours(coeffs, known.rotation.mT)
         return to_pictures(grid.synthesise(coeffs), self.waveform)
+
+    def _as_planned(self, mapping: Mapping, planned: Tensor, splits: Splits) -> Knowledge:
+        same, snr = torch.ones_like(mapping.energy), mapping.planned_snr(planned)
+        return Knowledge.of(mapping, same, snr, splits, self.waveform)
+
+    def _estimate(
+        self, reals: Tensor, noise: Tensor, mapping: Mapping, grid: Tiling, frame_gain: Tensor
+    ) -> tuple[Tensor, Knowledge]:
+        """The Wiener estimate of the blocks' coefficients."""
+        estimate, known = self._wiener(*mapping.helices.unwind(reals, noise), mapping, frame_gain)
+        if mapping.axes:
+            estimate[:, 0, 0, DC] += mapping.axes.mean
+        return grid.unmix_dc_(estimate), known
 
     def _wiener(
         self, reals: Tensor, noise: Tensor, mapping: Mapping, frame_gain: Tensor

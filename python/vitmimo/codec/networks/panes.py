@@ -39,7 +39,7 @@ def by_panes(
     """What `work` makes of the coefficients, if it is given each pane as a picture."""
     side = GRADIENT_PANE_TILES if takes_gradient else PANE_TILES
     if takes_gradient:
-        check_room(gradient_bytes(len(coeffs), grid.tiles * TILE**2), "this model's encoder")
+        check_room(gradient_bytes(len(coeffs), grid.tiles * TILE**2), "this model's rehearsal")
     if grid.tiles <= (side + 2) ** 2:
         return work(coeffs, known, grid)
     result = torch.empty_like(coeffs)

@@ -30,6 +30,9 @@ FIRST_WEIGHTS = ((0.4, 0.0, 0.0), (0.0, 0.0, 0.0))
 heard. On validation pictures the best fixed step is 0.3 to 0.6 of the pull."""
 EXACT = 2e-6
 """The error variance of a picture that is all but exact: 57 dB, near that of rounding to 8 bits."""
+UNDONE = 0.6
+"""The part of its guess at the encoder's change that a receiver takes back. On validation pictures
+0.5 and 0.75 do equally well; the guess lacks the detail that was never sent."""
 
 
 def faded(changed: Tensor, coeffs: Tensor, s: Spectrum) -> Tensor:
@@ -40,6 +43,17 @@ def faded(changed: Tensor, coeffs: Tensor, s: Spectrum) -> Tensor:
     """
     log_error = exp(s.tile_error).mean((1, 2), keepdim=True).log()
     return coeffs.lerp(changed, (4 * (log_error - math.log(EXACT))).sigmoid())
+
+
+def undone(change: Tensor, estimate: Tensor, known: Knowledge, planned: Knowledge) -> Tensor:
+    """The estimate without the encoder's change, which mends an error that a clean channel lacks.
+
+    The change is in the estimate with the Wiener weight w. Of the planned error, the share
+    1 - (1 - w) / (1 - w_planned) did not come.
+    """
+    weight = 1 - exp(known.log_snr, -1)
+    spared = (1 - exp(planned.log_snr - known.log_snr)).clamp(min=0)
+    return estimate.addcmul(weight * spared, change, value=-UNDONE)
 
 
 class Clues(NamedTuple):

@@ -16,7 +16,7 @@ from vitmimo.codec.core.transform import COEFFS, Tiling
 from vitmimo.codec.core.waveform import TILE
 from vitmimo.codec.networks.panes import by_panes
 from vitmimo.codec.networks.precision import mixed_precision
-from vitmimo.codec.networks.rehearsal import RehearsingEncoder, faded, rehearse
+from vitmimo.codec.networks.rehearsal import RehearsingEncoder, faded, rehearse, undone
 from vitmimo.codec.networks.spectrum import BANDS, FEATURES, TYPICAL, Spectrum, exp
 from vitmimo.codec.networks.vit import ViT, zeroed
 from vitmimo.codec.networks.widening import WIDTH_STEP
@@ -74,6 +74,15 @@ class ViTCodec(CoreCodec):
 
     def refine(self, estimate: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         return by_panes(self._restore, estimate, known, grid)
+
+    def unshape(
+        self, estimate: Tensor, known: Knowledge, planned: Callable[[], Knowledge], grid: Tiling
+    ) -> Tensor:
+        """The receiver rehearses on its own first picture, to guess the transmitter's change."""
+        if not self.settings["rehearsal"]:
+            return estimate
+        plan, first = planned(), self.refine(estimate, known, grid)
+        return undone(self.analog(first, lambda: plan, grid) - first, estimate, known, plan)
 
     def _shape(self, encoder: ViT, coeffs: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         s = Spectrum(coeffs, known, self._is_mixed)
