@@ -1,5 +1,6 @@
 """The manual's examples run, and its generated and linked parts are current."""
 
+import json
 import re
 import shlex
 import shutil
@@ -10,7 +11,7 @@ import pytest
 
 from support import ROOT, run
 from vitmimo.codec.checkpoint import Checkpoint
-from vitmimo.schemes import checkpoint_path
+from vitmimo.schemes import SHIPPED, checkpoint_path, load_model
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -54,6 +55,21 @@ def test_the_trained_range_is_that_of_the_checkpoint(model):
     stated = f"{' to '.join(ratios)}, SNRs from {' to '.join(snrs)} dB and arrays up to "
     for page in (ROOT / "README.md", ROOT / "docs" / "commands.md"):
         assert stated + max(recipe["antennas"]) in " ".join(page.read_text().split())
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_model_card_and_the_results_are_of_the_shipped_weights(name):
+    identity = f"{load_model(name).identity:08x}"
+    card = (ROOT / "docs" / "results.md").read_text()
+    assert re.search(rf"^\| `{name}` \|.*\| `{identity}` \|$", card, re.M)
+    measured = {
+        (path.name, row["model_id"])
+        for path in (ROOT / "training" / "results").glob("*.jsonl")
+        for row in map(json.loads, path.read_text().splitlines())
+        if row.get("model") == name
+    }
+    assert measured
+    assert [file for file, its_id in measured if its_id != identity] == []
 
 
 def test_the_block_reference_is_current():
