@@ -1,5 +1,5 @@
 title: gr-vitmimo
-version: 0.1.0
+version: 0.2.0
 brief: Pictures over multi-antenna radio with a Vision Transformer joint source-channel code
 tags:
   - MIMO

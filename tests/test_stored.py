@@ -5,13 +5,14 @@ import json
 import shlex
 import shutil
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
 import zmq
 
-from support import VITMIMO, run
+from support import ROOT, VITMIMO, run
 from vitmimo.codec.checkpoint import Checkpoint
 from vitmimo.media.pictures import read_picture
 from vitmimo.radio.sockets import read_key
@@ -29,6 +30,15 @@ def stored(request, tmp_path, monkeypatch):
     """A copy of a release's files, as the working directory."""
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored"))
     return Path.cwd()
+
+
+def test_the_newest_release_has_its_files_and_one_number():
+    changelog = (ROOT / "CHANGELOG.md").read_text().splitlines()
+    newest = next(line[3:] for line in changelog if line.startswith("## ") and line[3].isdigit())
+    assert newest in [release.name for release in RELEASES]
+    for name in ("CITATION.cff", "MANIFEST.yml"):
+        assert f"version: {newest}" in (ROOT / name).read_text().splitlines()
+    assert version("gr-vitmimo") == newest or "## Unreleased" in changelog
 
 
 @pytest.mark.parametrize(
