@@ -57,6 +57,12 @@ def test_the_tap_gives_each_stream_and_no_sounding(linear):
     assert np.array_equal(sunk(graph), np.tile(points, (128, 1)))
 
 
+def test_attention_is_shown_where_best_decodes_twice():
+    best, pixels = load_model("best"), crop(64, 96)
+    (frame,) = air.frames(air.channel(50)(np.pad(air.transmit(best, pixels), ((0, 999), (0, 0)))))
+    assert Inspector(best)(frame).attention.shape == (16, 24)
+
+
 def test_symbols_and_power_are_shown_on_the_tile_that_has_the_detail(default):
     pixels = np.full((96, 150, 3), 120, np.uint8)
     pixels[32:64, 96:128] = np.random.default_rng(0).integers(60, 180, (32, 32, 3))

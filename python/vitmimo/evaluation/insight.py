@@ -95,7 +95,7 @@ class Inspector:
 
             def projecting(tokens: Tensor) -> Tensor:
                 side = math.isqrt(tokens.shape[1])
-                self._projections.append(last.qkv(tokens.unflatten(1, (side, side))))
+                self._projections[:] = [last.qkv(tokens.unflatten(1, (side, side)))]
                 return attention(tokens)
 
             vars(last)["attention"] = projecting
@@ -108,9 +108,10 @@ class Inspector:
         found: dict[str, Any] = {}
         if self._mappings:
             found["symbols"], found["power"] = by_tile(moved(self._mappings[0], "cpu"))
-        # A large picture passes the network in several panes, and then gets no map.
-        if len(self._projections) == 1:
-            found["attention"] = attention_received(self._projections[0], -(-frame.width // TILE))
+        # The map is of the decoder's last pass. A large picture passes in panes, and gets none.
+        rows, columns = -(-frame.height // TILE), -(-frame.width // TILE)
+        if self._projections and len(self._projections[0]) == rows * columns:
+            found["attention"] = attention_received(self._projections[0], columns)
         planned = frame.plan.heatmap(frame.uses).reshape(equalized.heatmap.shape)
         pixels = result.pixels if isinstance(result, Picture) else None
         return Insight(frame, self._model.name, planned, equalized.heatmap, pixels, **found)

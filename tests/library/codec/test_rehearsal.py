@@ -64,9 +64,7 @@ def test_the_plan_foresees_what_the_helices_add(core):
     coeffs, grid = core.analyse(pictures)
     mapping = core.arrange(coeffs, PLANNED.numpy(), grid)
     symbols = core.send(core.shape(coeffs, mapping, PLANNED, grid), mapping)
-    core.refine(
-        *core._estimate(*to_reals(symbols, PLANNED), mapping, grid, mapping.expected_gain), grid
-    )
+    core.receive(*to_reals(symbols, PLANNED), mapping, (160, 160), mapping.expected_gain)
     assert mapping.helices.amplitude.count_nonzero() > 10
     assert torch.allclose(core.sent[1].log_snr, core.heard.log_snr, atol=0.01)
 

@@ -113,14 +113,7 @@ class CoreCodec(Codec):
         )
         mapping = moved(Mapping.of(schemes, self.waveform), symbols.device)
         del schemes
-        grid = tiling(*size, self.waveform.lap, symbols.device)
-        estimate, known = self._estimate(reals, noise, mapping, grid, planned.new_tensor(gains))
-        is_far_better = (FAR_BETTER * actual < planned).float().mean(1) > MOST_SYMBOLS
-        if is_far_better.any():
-            as_planned = partial(self._as_planned, mapping, planned, known.splits)
-            unshaped = self.unshape(estimate, known, as_planned, grid)
-            estimate = unshaped.where(is_far_better.view(-1, 1, 1, 1), estimate)
-        pictures = self.show(self.refine(estimate, known, grid), known, grid)
+        pictures = self.receive(reals, noise, mapping, size, planned.new_tensor(gains), planned)
         return Decoded(pictures, torch.tensor(lost))
 
     def analyse(self, pictures: Tensor) -> tuple[Tensor, Tiling]:
@@ -165,18 +158,36 @@ class CoreCodec(Codec):
         return torch.view_as_complex(reals.view(len(reals), -1, 2) / ROOT2)
 
     def receive(
-        self, reals: Tensor, noise: Tensor, mapping: Mapping, size: tuple[int, int]
+        self,
+        reals: Tensor,
+        noise: Tensor,
+        mapping: Mapping,
+        size: tuple[int, int],
+        frame_gain: Tensor | None = None,
+        planned: Tensor | None = None,
     ) -> Tensor:
-        """The pictures, from `to_reals`, for a receiver that has the mapping. It has a gradient."""
-        grid = tiling(*size, self.waveform.lap, reals.device)
+        """The pictures, from `to_reals`. With no `frame_gain`, the gain word is read here.
+
+        planned: the heatmap, if frames far better than it are to pass through `unshape`.
+        """
+        grid, axes = tiling(*size, self.waveform.lap, reals.device), mapping.axes
         word = reals.gather(1, mapping.word_slots)
-        soft = mapping.word_amplitude[:, None] * word / noise.gather(1, mapping.word_slots)
-        frame_gain = gain_word(self.waveform, reals.device).read(
-            soft.detach(), mapping.expected_gain, mapping.label[:, None]
-        )
+        if frame_gain is None:
+            soft = mapping.word_amplitude[:, None] * word / noise.gather(1, mapping.word_slots)
+            frame_gain = gain_word(self.waveform, reals.device).read(
+                soft.detach(), mapping.expected_gain, mapping.label[:, None]
+            )
         frame_gain = frame_gain * _gradient_of(word[:, 0]).exp()
-        estimate, known = self._estimate(reals, noise, mapping, grid, frame_gain)
-        return self.show(self.refine(estimate, known, grid), known, grid)
+        estimate, known = self._wiener(*mapping.helices.unwind(reals, noise), mapping, frame_gain)
+        if axes:
+            estimate[:, 0, 0, DC] += axes.mean
+        estimate = grid.unmix_dc_(estimate)
+        if planned is not None and (chosen := _is_far_better(noise, planned)).any():
+            as_planned = partial(self._as_planned, mapping, planned, known.splits)
+            unshaped = self.unshape(estimate, known, as_planned, grid)
+            estimate = unshaped.where(chosen.view(-1, 1, 1, 1), estimate)
+        estimate = self.refine(estimate, known, grid)
+        return self.show(estimate, known, grid)
 
     def show(self, coeffs: Tensor, known: Knowledge, grid: Tiling) -> Tensor:
         """The blocks' coefficients to pictures."""
@@ -188,15 +199,6 @@ class CoreCodec(Codec):
     def _as_planned(self, mapping: Mapping, planned: Tensor, splits: Splits) -> Knowledge:
         same, snr = torch.ones_like(mapping.energy), mapping.planned_snr(planned)
         return Knowledge.of(mapping, same, snr, splits, self.waveform)
-
-    def _estimate(
-        self, reals: Tensor, noise: Tensor, mapping: Mapping, grid: Tiling, frame_gain: Tensor
-    ) -> tuple[Tensor, Knowledge]:
-        """The Wiener estimate of the blocks' coefficients."""
-        estimate, known = self._wiener(*mapping.helices.unwind(reals, noise), mapping, frame_gain)
-        if mapping.axes:
-            estimate[:, 0, 0, DC] += mapping.axes.mean
-        return grid.unmix_dc_(estimate), known
 
     def _wiener(
         self, reals: Tensor, noise: Tensor, mapping: Mapping, frame_gain: Tensor
@@ -219,6 +221,11 @@ def to_reals(symbols: Tensor, actual: Tensor) -> tuple[Tensor, Tensor]:
     """(batch, n) complex symbols and their noise variances, as (batch, 2 n) real ones."""
     noise = torch.stack([actual.clamp(min=LEAST_NOISE)] * 2, 2).flatten(1)
     return ROOT2 * torch.view_as_real(symbols).flatten(1), noise
+
+
+def _is_far_better(noise: Tensor, planned: Tensor) -> Tensor:
+    """For each frame, from the noise of its real symbols and the plan of its complex ones."""
+    return (FAR_BETTER * noise[:, ::2] < planned).float().mean(1) > MOST_SYMBOLS
 
 
 def _array(tensor: Tensor) -> np.ndarray:
