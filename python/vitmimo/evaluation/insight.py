@@ -79,7 +79,7 @@ class Inspector:
         codec = copy.deepcopy(model.codec)
         self._model = Model(codec, model.device, model.name)
         self._mappings: list[Mapping] = []
-        self._projections: list[Tensor] = []
+        self._projection = torch.empty(0)
         if isinstance(codec, CoreCodec):
             receive = codec.receive
 
@@ -95,14 +95,14 @@ class Inspector:
 
             def projecting(tokens: Tensor) -> Tensor:
                 side = math.isqrt(tokens.shape[1])
-                self._projections[:] = [last.qkv(tokens.unflatten(1, (side, side)))]
+                self._projection = last.qkv(tokens.unflatten(1, (side, side)))
                 return attention(tokens)
 
             vars(last)["attention"] = projecting
 
     def __call__(self, equalized: Equalized) -> Insight:
         self._mappings.clear()
-        self._projections.clear()
+        self._projection = torch.empty(0)
         frame = equalized.reception.frame
         (result,) = decode(self._model, [equalized])
         found: dict[str, Any] = {}
@@ -110,8 +110,8 @@ class Inspector:
             found["symbols"], found["power"] = by_tile(moved(self._mappings[0], "cpu"))
         # The map is of the decoder's last pass. A large picture passes in panes, and gets none.
         rows, columns = -(-frame.height // TILE), -(-frame.width // TILE)
-        if self._projections and len(self._projections[0]) == rows * columns:
-            found["attention"] = attention_received(self._projections[0], columns)
+        if len(self._projection) == rows * columns:
+            found["attention"] = attention_received(self._projection, columns)
         planned = frame.plan.heatmap(frame.uses).reshape(equalized.heatmap.shape)
         pixels = result.pixels if isinstance(result, Picture) else None
         return Insight(frame, self._model.name, planned, equalized.heatmap, pixels, **found)

@@ -184,8 +184,8 @@ class CoreCodec(Codec):
         estimate = grid.unmix_dc_(estimate)
         if planned is not None and (chosen := _is_far_better(noise, planned)).any():
             as_planned = partial(self._as_planned, mapping, planned, known.splits)
-            unshaped = self.unshape(estimate, known, as_planned, grid)
-            estimate = unshaped.where(chosen.view(-1, 1, 1, 1), estimate)
+            chosen = chosen.view(-1, 1, 1, 1)
+            estimate = self.unshape(estimate, known, as_planned, grid).where(chosen, estimate)
         estimate = self.refine(estimate, known, grid)
         return self.show(estimate, known, grid)
 
